@@ -1,0 +1,1 @@
+"""Training: labels, learners, scores and the store of measurements."""

@@ -1,0 +1,1 @@
+"""A C compiler and WCET analyser for the TriCore TC1796."""

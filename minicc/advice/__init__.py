@@ -1,0 +1,1 @@
+"""Passes decide what is legal; the advisors here decide what pays."""

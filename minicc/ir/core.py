@@ -1,0 +1,285 @@
+"""Module, Function, Block and Instr: the skeleton that high and low IR share.
+
+Registers and blocks hash by identity, so the order of a *set* of them changes from run to run.
+Iterate over lists and dicts only.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from minicc.errors import NOWHERE, Loc
+from minicc.ir.facts import CallPath, LoopFact, Mark, Restriction
+
+
+class Reg:
+    """A register. It never changes, so copies of a function share theirs.
+
+    Its type is i32, i64 or ptr. Floating-point values are bit patterns in i32 and i64, as they are
+    in the machine. In low IR the types are the register classes: data, pair and address.
+    """
+
+    __slots__ = ("name", "type")
+
+    def __init__(self, name: str, type: str) -> None:
+        self.name = name
+        self.type = type
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Addr(NamedTuple):
+    """A constant address: of a function or global, or, if `local`, of a slot in the frame."""
+
+    name: str
+    offset: int = 0
+    local: bool = False
+
+    def plus(self, offset: int) -> Addr:
+        return Addr(self.name, (self.offset + offset + 2**31) % 2**32 - 2**31, self.local)
+
+
+# Integers are kept as signed values of their operand's type: 0xFFFFFFFF is -1.
+Operand = Reg | int | Addr
+
+
+class Call(NamedTuple):
+    """How a call passes its arguments, which follow the callee in `Instr.args`."""
+
+    types: tuple[str, ...]
+    named: int | None = None  # in a variadic call, how many arguments come before the dots
+    site: CallPath = ()  # the source call, after the calls that it was inlined through
+    signature: str = ""  # of an indirect call; see `Function.signature`
+
+
+class Access(NamedTuple):
+    """What is known about a memory access."""
+
+    volatile: bool = False
+    align: int = 0  # of `copymem` and `zeromem`; loads and stores are naturally aligned
+    base: Addr | None = None  # in low IR, the object that it is proved to lie in
+
+
+PLAIN = Access()
+VOLATILE = Access(volatile=True)
+
+
+class Instr:
+    """One operation. `ops.py` lists those of the high IR, and says what `type` and `aux` hold."""
+
+    __slots__ = ("args", "aux", "dsts", "loc", "op", "type")
+
+    def __init__(
+        self,
+        op: str,
+        type: str = "",
+        dsts: tuple[Reg, ...] = (),
+        args: Sequence[Operand] = (),
+        aux: Any = None,
+        loc: Loc = NOWHERE,
+    ) -> None:
+        self.op = op
+        self.type = type
+        self.dsts = dsts
+        self.args = list(args)
+        self.aux = aux
+        self.loc = loc
+
+    @property
+    def dst(self) -> Reg:
+        return self.dsts[0]
+
+    @property
+    def sources(self) -> list[Block]:
+        """Of a phi: the predecessor that each argument comes from."""
+        sources: list[Block] = self.aux
+        return sources
+
+    @property
+    def cases(self) -> tuple[tuple[int, int], ...]:
+        """Of a switch or table: each value, with the index of its successor."""
+        cases: tuple[tuple[int, int], ...] = self.aux
+        return cases
+
+    @property
+    def call(self) -> Call:
+        call: Call = self.aux
+        return call
+
+    @property
+    def access(self) -> Access:
+        access: Access = self.aux or PLAIN
+        return access
+
+    @property
+    def mark(self) -> Mark:
+        mark: Mark = self.aux
+        return mark
+
+    def uses(self) -> list[Reg]:
+        return [arg for arg in self.args if type(arg) is Reg]
+
+    def become(self, op: str, args: Sequence[Operand], type: str | None = None) -> None:
+        """Compute the same result by another operation, which has no `aux`."""
+        self.op = op
+        self.args = list(args)
+        self.type = self.dst.type if type is None else type
+        self.aux = None
+
+    def copy(self) -> Instr:
+        """A copy that shares `aux`, which is immutable for everything but a phi."""
+        return Instr(self.op, self.type, self.dsts, self.args, self.aux, self.loc)
+
+    def __repr__(self) -> str:
+        return f"<{self.dsts} = {self.op} {self.type} {self.args}>"
+
+
+class Block:
+    """Phis, then instructions of which the last is a terminator. Successors are distinct."""
+
+    __slots__ = ("instrs", "name", "phis", "succs")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.phis: list[Instr] = []
+        self.instrs: list[Instr] = []
+        self.succs: list[Block] = []
+
+    @property
+    def last(self) -> Instr:
+        return self.instrs[-1]
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Slot(NamedTuple):
+    """An object in a function's frame."""
+
+    size: int
+    align: int
+
+
+class Function:
+    """A control-flow graph. Nothing jumps to the first block, and every block can be reached."""
+
+    def __init__(self, name: str, linkage: str = "external", loc: Loc = NOWHERE) -> None:
+        self.name = name
+        self.linkage = linkage  # "external", "internal" or "weak"
+        self.loc = loc
+        self.stage = "high"  # then "low", "coalesced" (no longer SSA) and "late" (allocated)
+        self.params: list[Reg] = []
+        self.result = ""  # its type; empty for none
+        self.signature = ""  # equal for all functions whose C types may be compatible
+        self.attrs: set[str] = set()  # see ATTRIBUTES
+        self.slots: dict[str, Slot] = {}
+        self.blocks: list[Block] = []
+        self.serial = 0  # above the number in the name of any register, block or slot
+
+    @property
+    def entry(self) -> Block:
+        return self.blocks[0]
+
+    def new_reg(self, type: str) -> Reg:
+        self.serial += 1
+        return Reg(f"%{self.serial}", type)
+
+    def new_block(self) -> Block:
+        """A new, empty block, at the end of `blocks`."""
+        self.serial += 1
+        self.blocks.append(Block(f"b{self.serial}"))
+        return self.blocks[-1]
+
+    def new_slot(self, size: int, align: int) -> Addr:
+        self.serial += 1
+        name = f"s{self.serial}"
+        self.slots[name] = Slot(size, align)
+        return Addr(name, 0, local=True)
+
+    def instrs(self) -> Iterator[Instr]:
+        """Every instruction, phis included."""
+        for block in self.blocks:
+            yield from block.phis
+            yield from block.instrs
+
+    def definitions(self) -> dict[Operand, Instr]:
+        """In SSA, the instruction that sets each register. Parameters have none."""
+        return {dst: instr for instr in self.instrs() for dst in instr.dsts}
+
+    def predecessors(self) -> dict[Block, list[Block]]:
+        preds: dict[Block, list[Block]] = {block: [] for block in self.blocks}
+        for block in self.blocks:
+            for succ in block.succs:
+                preds[succ].append(block)
+        return preds
+
+    def copy(self) -> Function:
+        new = Function(self.name)
+        vars(new).update(vars(self))
+        new.params, new.attrs, new.slots = list(self.params), set(self.attrs), dict(self.slots)
+        twins = {block: Block(block.name) for block in self.blocks}
+        for block, twin in twins.items():
+            twin.succs = [twins[succ] for succ in block.succs]
+            twin.instrs = [instr.copy() for instr in block.instrs]
+            twin.phis = [phi.copy() for phi in block.phis]
+            for phi in twin.phis:
+                phi.aux = [twins[source] for source in phi.sources]
+        new.blocks = list(twins.values())
+        return new
+
+
+ATTRIBUTES = {
+    "variadic": "takes arguments beyond its parameters",
+    "inline": "declared inline",
+    "always_inline": "inlined wherever that is possible",
+    "noinline": "never inlined",
+    "noreturn": "never returns",
+    "constructor": "runs before main",
+    "destructor": "runs at exit",
+    "entrypoint": "carries the entrypoint pragma",
+    "used": "called from outside the module's sight: it stays, with its interface and meaning",
+    "specialised": "relies on its known callers, so it cannot be timed as an entry",
+    "pure": "proved to return and to change no memory",
+    "const": "pure, and reads no memory that can change",
+}
+
+
+class Global(NamedTuple):
+    """An object with static storage."""
+
+    name: str
+    size: int
+    align: int
+    data: bytes = b""  # its first bytes; the rest are zero
+    pointers: tuple[tuple[int, Addr], ...] = ()  # addresses to be stored at these offsets
+    linkage: str = "external"  # or "internal", "weak", or "common" for a tentative definition
+    const: bool = False  # never written, and not volatile: it holds its initial value
+    used: bool = False  # stays even if nothing refers to it
+    loc: Loc = NOWHERE
+
+
+class Module:
+    """A translation unit, or the whole program. A name that it does not define is external."""
+
+    def __init__(self) -> None:
+        self.functions: dict[str, Function] = {}
+        self.globals: dict[str, Global] = {}
+        self.loops: dict[str, LoopFact] = {}
+        self.restrictions: list[Restriction] = []
+
+    def add_loop(self, fact: LoopFact) -> str:
+        """Register a loop, and return the name by which its marks refer to it."""
+        number = len(self.loops)
+        while (name := f"{fact.function}.{number}") in self.loops:
+            number += 1
+        self.loops[name] = fact
+        return name
+
+    def copy(self) -> Module:
+        new = Module()
+        new.functions = {name: function.copy() for name, function in self.functions.items()}
+        new.globals, new.loops = dict(self.globals), dict(self.loops)
+        new.restrictions = list(self.restrictions)
+        return new

@@ -1,0 +1,50 @@
+"""Flow facts: what the source claims, or the compiler knows, about how often code runs.
+
+A fact never points at a block. It speaks of *marks*: instructions of size zero that passes treat
+as side effects, copying them with their block and never moving, merging or speculating them.
+Every run therefore passes the same marks in the same order at any optimisation level, and a fact
+that holds for the source holds for the machine code without any pass having to update it.
+
+A loop has two marks. `enter` stands on every way into the source loop, and `iter` is passed once
+an iteration: on the way back to the condition of a `for` or `while`, and at the top of the body of
+a `do`. The bound says that one activation of a function passes at most `max` `iter` marks between
+two `enter` marks. Dropping an `iter` mark only weakens that; an `enter` mark must stay as long as
+any of its `iter` marks does.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from minicc.errors import NOWHERE, Loc
+
+# The source call sites that inlining has folded away, outermost first. It lets the analyser
+# charge each copy of a loop for the arguments of its own call.
+CallPath = tuple[str, ...]
+
+
+class Mark(NamedTuple):
+    """`enter` and `iter` name a loop in `Module.loops`; `count` names a marker or a function."""
+
+    kind: str
+    name: str
+    path: CallPath = ()
+
+
+class LoopFact(NamedTuple):
+    """One loop, with or without a bound."""
+
+    kind: str  # "for", "while", "do", "goto", "recursion" (a tail call) or "compiler"
+    function: str  # the source function that holds it
+    loc: Loc = NOWHERE
+    max: int | None = None
+    min: int = 0  # often wrong in real code: only ever reported
+    origin: str = ""  # of `max`: "pragma" or "compiler"
+
+
+class Restriction(NamedTuple):
+    """Over one run of the entry, the sum of factor * count over `terms` is <= 0, or = 0."""
+
+    terms: tuple[tuple[int, str], ...]
+    relation: str  # "<=" or "="
+    loc: Loc = NOWHERE

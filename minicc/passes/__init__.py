@@ -1,0 +1,1 @@
+"""The optimisation passes and the pipeline that runs them."""

@@ -1,0 +1,1 @@
+"""Passes on TriCore instructions with virtual registers."""

@@ -1,0 +1,1 @@
+"""Headers and library routines, written in C that minicc compiles."""

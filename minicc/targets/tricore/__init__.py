@@ -1,0 +1,1 @@
+"""The TriCore 1.3 back end and simulator."""

@@ -1,0 +1,1 @@
+"""Static bounds on execution time and stack use."""
