@@ -1,0 +1,77 @@
+"""The dominator tree, by the iterative method of Cooper, Harvey and Kennedy."""
+
+from __future__ import annotations
+
+from typing import Generic
+
+from minicc.ir.graph import Node, reverse_postorder
+
+
+class Dominators(Generic[Node]):
+    """Who dominates whom among the nodes that `entry` reaches."""
+
+    def __init__(self, entry: Node) -> None:
+        self.order = reverse_postorder(entry)
+        self.index = {node: n for n, node in enumerate(self.order)}
+        self.preds: dict[Node, list[Node]] = {node: [] for node in self.order}
+        for node in self.order:
+            for succ in node.succs:
+                self.preds[succ].append(node)
+
+        parents = self._parents()
+        self.idom = {node: self.order[parents[n]] for n, node in enumerate(self.order) if n}
+        self.children: dict[Node, list[Node]] = {node: [] for node in self.order}
+        for node, parent in self.idom.items():
+            self.children[parent].append(node)
+
+        # A subtree is a run of the preorder, so dominance is a range check.
+        sizes = [1] * len(parents)
+        for n in range(len(parents) - 1, 0, -1):
+            sizes[parents[n]] += sizes[n]
+        self.preorder: list[Node] = []
+        self._span: dict[Node, range] = {}
+        stack = [entry]
+        while stack:
+            node = stack.pop()
+            start = len(self.preorder)
+            self._span[node] = range(start, start + sizes[self.index[node]])
+            self.preorder.append(node)
+            stack += reversed(self.children[node])
+
+    def _parents(self) -> list[int]:
+        # Taking the latest predecessor first keeps the join of a long else-if chain linear.
+        preds = [[self.index[pred] for pred in reversed(self.preds[node])] for node in self.order]
+        parents = [0] + [-1] * (len(preds) - 1)
+        changed = True
+        while changed:
+            changed = False
+            for n in range(1, len(preds)):
+                common = -1
+                for pred in preds[n]:
+                    if parents[pred] < 0:
+                        continue
+                    if common < 0:
+                        common = pred
+                    while pred != common:
+                        if pred > common:
+                            pred = parents[pred]
+                        else:
+                            common = parents[common]
+                if parents[n] != common:
+                    parents[n] = common
+                    changed = True
+        return parents
+
+    def dominates(self, a: Node, b: Node) -> bool:
+        """Whether every path to `b` passes `a`. A node dominates itself."""
+        return self._span[b].start in self._span[a]
+
+    def frontiers(self) -> dict[Node, list[Node]]:
+        """For each node, the joins at which its dominance ends."""
+        frontiers: dict[Node, list[Node]] = {node: [] for node in self.order}
+        for join, parent in self.idom.items():
+            for node in self.preds[join]:
+                while node is not parent and frontiers[node][-1:] != [join]:
+                    frontiers[node].append(join)
+                    node = self.idom[node]
+        return frontiers

@@ -1,0 +1,119 @@
+"""The passes, their order at each level, and the rules that any order must obey.
+
+A pass is a file in high/, low/ or late/ with a function `run(fn, ctx) -> bool`, or, if it works
+on the whole program, `run_module(module, ctx) -> bool`. It returns whether it changed anything.
+Files are imported when first run, so a low level starts quickly.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Pass(NamedTuple):
+    name: str
+    ir: str  # "high", "low" or "late"
+    summary: str
+    home: str  # the module that implements it
+
+
+def _built_in(ir: str, summaries: dict[str, str]) -> dict[str, Pass]:
+    return {
+        name: Pass(name, ir, summary, f"minicc.passes.{ir}.{name.replace('-', '_')}")
+        for name, summary in summaries.items()
+    }
+
+
+_HIGH = {
+    "sroa": "split local structs and arrays into scalars",
+    "mem2reg": "keep local scalars in registers",
+    "simplify-cfg": "fold branches, merge blocks and skip empty ones",
+    "simplify": "apply algebraic identities",
+    "sccp": "propagate constants along the edges that can be taken",
+    "copy-prop": "remove copies, and phis that merge only one value",
+    "dce": "delete what nothing uses",
+    "gvn": "reuse a value that a dominating instruction computed",
+    "reassociate": "regroup sums and products so that constants and invariants meet",
+    "value-range": "use the range of a value to decide tests and drop extensions",
+    "known-bits": "drop operations on bits that are known or never read",
+    "jump-thread": "skip a test on the paths that have already decided it",
+    "load-forward": "reuse a value that was stored or loaded before",
+    "dead-store": "delete stores that nothing can read",
+    "partial-redundancy": "reuse values that only some paths computed; never leaves a loop",
+    "sink": "move computations into the branch that uses them",
+    "if-convert": "turn short branches into selects",
+    "jump-table": "turn dense switches into tables",
+    "div-const": "divide by a constant with a multiplication",
+    "tail-recursion": "turn a function's last call to itself into a loop",
+    "inline": "replace calls by the body of the callee",
+    "ipa-const": "propagate constant arguments and results between functions",
+    "specialize": "copy a function for the constant arguments of some of its calls",
+    "function-attrs": "find functions that change no memory or never return",
+    "dead-args": "drop unused parameters and results",
+    "global-opt": "drop unused functions and objects; make unwritten statics constant",
+    "loop-rotate": "test a loop's condition at its end",
+    "loop-unswitch": "copy a loop for each outcome of an invariant test",
+    "loop-unroll": "repeat a loop's body, or replace the loop by copies of it",
+    "loop-delete": "replace a finite loop that has no effect by its final values",
+    "scalar-promote": "keep a location that a loop writes in a register",
+    "iv-reduce": "step pointers and products instead of computing them from a counter",
+}
+_LOW = {
+    "combine": "fuse instructions: multiply-add, bit fields, bit jumps, conditional add",
+    "address-fold": "fold offsets into accesses, and reach globals from the base register",
+    "post-increment": "step a pointer in the access that uses it",
+    "low-cse": "share the constants and addresses that selection repeated",
+    "hardware-loop": "count a loop with the LOOP instruction",
+    "licm": "move invariant instructions out of loops, as the advisor says",
+    "coalesce": "give one register to values that a copy or phi joins",
+}
+_LATE = {
+    "peephole": "drop needless moves and reloads; pair word accesses into 64-bit ones",
+    "schedule": "order instructions for latency and dual issue",
+    "block-layout": "order blocks so that the likely path falls through",
+    "compress": "use 16-bit encodings",
+}
+PASSES = _built_in("high", _HIGH) | _built_in("low", _LOW) | _built_in("late", _LATE)
+
+_O1 = """
+    global-opt sroa mem2reg simplify simplify-cfg dce inline global-opt mem2reg sccp simplify
+    simplify-cfg gvn dce loop-rotate simplify simplify-cfg dce
+    address-fold combine low-cse licm coalesce
+    peephole block-layout compress
+"""
+_O3 = """
+    global-opt sroa mem2reg simplify simplify-cfg dce
+    function-attrs tail-recursion inline global-opt ipa-const specialize dead-args
+    sroa mem2reg sccp simplify simplify-cfg gvn load-forward copy-prop jump-thread dce
+    loop-rotate simplify simplify-cfg value-range if-convert scalar-promote loop-delete
+    loop-unswitch loop-unroll
+    sccp simplify simplify-cfg sroa mem2reg reassociate gvn load-forward partial-redundancy
+    dead-store copy-prop jump-thread value-range div-const known-bits simplify dce
+    simplify-cfg if-convert jump-table iv-reduce simplify gvn dce sink simplify-cfg global-opt
+    address-fold combine low-cse hardware-loop post-increment licm coalesce
+    peephole schedule block-layout compress
+"""
+
+
+def _without(passes: str, *names: str) -> tuple[str, ...]:
+    return tuple(name for name in passes.split() if name not in names)
+
+
+LEVELS = {
+    "0": (),
+    "1": _without(_O1),
+    "2": _without(_O3, "specialize", "loop-unswitch", "loop-unroll"),
+    "3": _without(_O3),
+    "s": _without(_O3, "specialize", "loop-unswitch", "loop-unroll", "div-const"),
+}
+
+# No run of the first pass may follow a run of the second. High passes also come before low ones,
+# and low passes before late ones.
+ORDER = [
+    *((name, "coalesce", "it needs SSA") for name in _LOW if name != "coalesce"),
+    *(
+        (name, "compress", "it would undo the choice of sizes")
+        for name in _LATE
+        if name != "compress"
+    ),
+]
