@@ -132,3 +132,9 @@ def wrap(value: int, type: str) -> int:
 
 def unsigned(value: int, type: str) -> int:
     return value % 2**64 if type == "i64" else value % 2**32
+
+
+def narrow(value: int, type: str) -> int:
+    """What a load of `type` gives from memory that holds the low bits of `value`."""
+    span = 1 << 8 * SIZE[type]
+    return value % span if type[0] == "u" else (value + span // 2) % span - span // 2
