@@ -1,0 +1,35 @@
+/* Multiplication of doubles. */
+#include "../bits.h"
+
+double __muldf3(double x, double y)
+{
+    u64 a = double_bits(x), b = double_bits(y);
+    u32 sign = (high(a) ^ high(b)) & SIGN;
+    int ea = exponent_field(a), eb = exponent_field(b);
+    if (max_unsigned(ea - 1, eb - 1) < 0x7FE) {
+        a = mantissa(a);
+        b = mantissa(b);
+    } else {
+        u32 larger = max(rank(a), rank(b)), smaller = min(rank(a), rank(b));
+        if (larger >= HIGH_INF)
+            return from_high(larger > HIGH_INF || !smaller ? HIGH_NAN : sign | HIGH_INF);
+        if (!smaller || ea == eb)
+            return from_high(sign);
+        if (ea) { /* Only one is denormal; let it be a. */
+            u64 denormal = b;
+            b = a;
+            a = denormal;
+            eb = ea;
+        }
+        a = unpack(a, &ea);
+        b = mantissa(b);
+    }
+
+    /* The product has 105 or 106 bits: top, then the low words of middle and bottom. */
+    u64 bottom = mul(low(a), low(b));
+    u64 middle = mul(high(a), low(b)) + high(bottom) + mul(low(a), high(b));
+    u64 top = mul(high(a), high(b)) + high(middle);
+    int carry = high(top) >> 9, left = 12 - carry, right = 20 + carry;
+    u64 m = pair(high(top) << left | low(top) >> right, low(top) << left | low(middle) >> right);
+    return pack(sign, ea + eb + carry - 1023, m, low(middle) << left | (low(bottom) != 0));
+}
