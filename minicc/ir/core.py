@@ -258,6 +258,7 @@ class Global(NamedTuple):
     const: bool = False  # never written, and not volatile: it holds its initial value
     used: bool = False  # stays even if nothing refers to it
     loc: Loc = NOWHERE
+    private: bool = False  # in the whole program, only accesses that name it can reach it
 
 
 class Module:

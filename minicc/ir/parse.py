@@ -181,7 +181,7 @@ class _Parser(_Line):
     def variable(self) -> None:
         name = self.new_symbol()
         found = self.options(
-            (*_LINKAGES, "const", "used"),
+            (*_LINKAGES, "const", "used", "private"),
             size=self.count,
             align=self.count,
             data=self.hex_bytes,

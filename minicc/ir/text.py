@@ -67,6 +67,7 @@ class _Printer:
             variable.linkage != "external" and variable.linkage,
             variable.const and "const",
             variable.used and "used",
+            variable.private and "private",
             len(variable.data) and f'data="{variable.data.hex()}"',
             pointers and f"pointers={pointers}",
             self.loc(variable.loc),
