@@ -1,0 +1,92 @@
+"""All of an Image but its loaded bytes, as compressed JSON.
+
+A named tuple is written as a list of its fields, and read back by its annotations, which checks
+every type. So a field added to the Image needs no code here, only a new `elf.FORMAT_VERSION`.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+import typing
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+from minicc.errors import InputError
+from minicc.link.image import Image
+from minicc.targets.tricore.machine import CODE_MEMORIES, DATA_MEMORIES, Machine, parse_machine
+
+MOST_BYTES = 128 << 20  # of JSON
+
+
+def describe(image: Image) -> bytes:
+    sections = [[bool(f) if f is s.data else f for f in s] for s in image.sections]
+    fields = image._asdict() | {"sections": sections, "machine": image.machine.text}
+    text = json.dumps(list(fields.values()), separators=(",", ":")).encode()
+    if len(text) > MOST_BYTES:
+        raise InputError(f"the program's facts and lines take more than {MOST_BYTES >> 20} MiB")
+    return zlib.compress(text, 1)
+
+
+def rebuild(description: bytes, loaded: list[bytes], path: str) -> Image:
+    """`loaded` holds the data of each section that has any. Raises ValueError if anything is off."""
+    contents = iter(loaded)
+
+    @functools.cache
+    def reader(kind: Any) -> Callable[[Any], Any]:
+        if kind is bytes:
+            return lambda has_data: next(contents) if has_data else b""
+        if kind is Machine:
+            return lambda text: parse_machine(reader(str)(text), path)
+        return _reader(kind, reader)
+
+    try:
+        inflater = zlib.decompressobj()
+        text = inflater.decompress(description, MOST_BYTES)
+        if not inflater.eof:
+            raise ValueError(f"it is incomplete, or larger than {MOST_BYTES >> 20} MiB")
+        image: Image = reader(Image)(json.loads(text))
+        _check(image)
+    except (ValueError, StopIteration, RecursionError, zlib.error) as error:
+        raise ValueError(f"the ELF file's description of the program is wrong: {error}") from None
+    return image
+
+
+def _reader(kind: Any, reader: Callable[[Any], Callable[[Any], Any]]) -> Callable[[Any], Any]:
+    """A function from JSON to a value of type `kind`. `reader` gives those for its parts."""
+    origin, args = typing.get_origin(kind), typing.get_args(kind)
+    if origin is dict:
+        key, item = args[0], reader(args[1])
+        return lambda value: {key(k): item(v) for k, v in _expect(value, dict).items()}
+    if origin is tuple and args[-1] is ...:
+        item = reader(args[0])
+        return lambda value: tuple([item(v) for v in _expect(value, list)])
+    if origin is tuple or hasattr(kind, "_fields"):
+        items = [reader(arg) for arg in args or typing.get_type_hints(kind).values()]
+        make = getattr(kind, "_make", tuple)
+        return lambda value: make(
+            [item(v) for item, v in zip(items, _expect(value, list), strict=True)]
+        )
+    if type(None) in args:
+        item = reader(args[0])
+        return lambda value: None if value is None else item(value)
+    return lambda value: _expect(value, kind)
+
+
+def _expect(value: Any, kind: type) -> Any:
+    if type(value) is not kind:
+        raise ValueError(f"found {type(value).__name__} in place of {kind.__name__}")
+    return value
+
+
+def _check(image: Image) -> None:
+    """What the simulator and the analyser take for granted."""
+    if image.code_memory not in CODE_MEMORIES or image.data_memory not in DATA_MEMORIES:
+        raise ValueError("it names an unknown memory")
+    if image.entry not in image.functions:
+        raise ValueError(f"its entry '{image.entry}' is not a function")
+    for fn in image.functions.values():
+        indices = range(len(fn.blocks))
+        if not indices or any(n not in indices for block in fn.blocks for n in block.succs):
+            raise ValueError(f"a block of '{fn.name}' is missing")

@@ -1,0 +1,488 @@
+"""The simulator's inner loop: what each instruction does, and what it costs (docs/timing.md).
+
+numba compiles this file and caches the result. The cache watches only this file, so everything that
+the loop uses must stand here. `execute` does what is frequent and returns a Stop for all the rest.
+"""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from minicc.targets.tricore.simulator.jit import Array, Record, compiled, inlined, record
+
+# Ops that differ only in their registers, constants, width or comparison share an action.
+Action = IntEnum(
+    "Action",
+    "UNDECODED ADD SUB RSUB MOVH ADDIH ADDSC ABSDIF MIN MIN_U MAX MAX_U AND OR NOR XOR ANDN ORN SH"
+    " CLZ CADD CADDN CSUB CSUBN SEL SELN EXTR EXTR_U INSERT DEXTR MUL MUL_U MADD MADD_U MSUB MSUB_U"
+    " COMPARE AND_COMPARE OR_COMPARE DVINIT DVINIT_U DVSTEP DVSTEP_U DVADJ ADDX ADDC SUBX SUBC SHA"
+    " ADD_F SUB_F MUL_F DIV_F CMP_F FTOI ITOF UTOF NOP MTCR LOAD STORE"
+    " JUMP_IF JZ_T JNZ_T LOOP J JI CALL CALLI RET",
+    start=0,
+)
+Stop = IntEnum(
+    "Stop",
+    "NONE SLICE UNDECODED OUTPUT EXIT NO_CODE MISALIGNED UNMAPPED READ_ONLY STACK_OVERFLOW"
+    " NO_CONTEXT BAD_CONTEXT",
+    start=0,
+)
+Flow = IntEnum("Flow", "ONWARD TAKEN CALL RETURN", start=0)
+
+# The register file: D0-D15, A0-A15, a sink for absent results, and then every constant that an
+# instruction can hold. So all operands are read in the same way, and constants are always ready.
+A0, SP, RETURN_ADDRESS, SINK = 16, 26, 27, 32
+ZERO = SINK + 1 + 2**15
+REGISTERS = ZERO + 2**16
+# What a call saves, after PCXI and PSW.
+UPPER_CONTEXT = np.array([26, 27, 8, 9, 10, 11, 28, 29, 30, 31, 12, 13, 14, 15], np.uint8)
+
+LESS, EQUAL, GREATER, UNSIGNED = 1, 2, 4, 8
+IP, LS, LOOP_PIPE = range(3)
+CACHED, BUFFERED, DIRECT = range(3)  # how code is fetched
+EXIT_PORT, OUTPUT_PORT = 0xF000_0000, 0xF100_0000
+WORD = 0xFFFF_FFFF
+LINK, UPPER = 0xF_FFFF, 1 << 22  # fields of PCXI
+
+# A decoded instruction. It reads the registers x, y, z and w, where w is the upper half of a pair,
+# and writes low, high and base. `busy_taken` replaces `busy` if it jumps. `lead` is 1 if an LS
+# instruction can share its last cycle, and `loop_lead` if a LOOP can.
+INSTRUCTION = record(
+    "action size x y z w low high base test width target pipe busy busy_taken latency lead"
+    " loop_lead",
+    np.uint32,
+)
+# Where a memory's bytes begin in `words`, and from which address it can be written.
+REGION = record("start end offset writable stall")
+# An executable section. Its half-words have the instructions from `first` on.
+TEXT = record("start end first fetch shift stall")
+# An executed instruction: the address after it, the next one to run, and the cycles so far.
+STEP = record("end next flow time")
+STATE = record(
+    "pc steps carry psw pcxi fcx lcx depth"
+    " time stalls last_line last_word"  # `time` is the pipeline's, without the stalls
+    " entry entry_depth entry_began entry_calls entry_cycles"  # entry_depth is 0 outside it
+    " lowest_sp stack_limit address value"  # the last two describe a Stop
+    " sets ways loop_repeat port_stall contexts_start contexts_end contexts_offset",
+)
+
+
+@inlined
+def _signed(value: int) -> int:
+    return value << 32 >> 32
+
+
+@inlined
+def _holds(test: int, x: int, y: int) -> int:
+    if test & UNSIGNED:
+        x, y = x & WORD, y & WORD
+    return test >> ((x >= y) + (x > y)) & 1
+
+
+@inlined
+def _integer(action: int, test: int, x: int, y: int, z: int, w: int) -> int:
+    """Operands are signed 32-bit values. The result has 64 bits, of which most ops keep 32."""
+    ux, uy, uz = x & WORD, y & WORD, z & WORD
+    pair = w << 32 | ux
+    if action == Action.ADD:
+        return x + y
+    if action == Action.SUB:
+        return x - y
+    if action == Action.RSUB:
+        return y - x
+    if action == Action.MOVH:
+        return x << 16
+    if action == Action.ADDIH:
+        return x + (y << 16)
+    if action == Action.ADDSC:
+        return x + (y << z)
+    if action == Action.ABSDIF:
+        return abs(x - y)
+    if action == Action.MIN:
+        return min(x, y)
+    if action == Action.MIN_U:
+        return min(ux, uy)
+    if action == Action.MAX:
+        return max(x, y)
+    if action == Action.MAX_U:
+        return max(ux, uy)
+    if action == Action.AND:
+        return x & y
+    if action == Action.OR:
+        return x | y
+    if action == Action.NOR:
+        return ~(x | y)
+    if action == Action.XOR:
+        return x ^ y
+    if action == Action.ANDN:
+        return x & ~y
+    if action == Action.ORN:
+        return x | ~y
+    if action == Action.SH:
+        return ux >> 32 - (y & 31) if y & 32 else x << (y & 31)
+    if action == Action.CLZ:
+        zeros = 32
+        while ux:
+            ux, zeros = ux >> 1, zeros - 1
+        return zeros
+    if action == Action.CADD:
+        return y + z * (x != 0)
+    if action == Action.CADDN:
+        return y + z * (x == 0)
+    if action == Action.CSUB:
+        return y - z * (x != 0)
+    if action == Action.CSUBN:
+        return y - z * (x == 0)
+    if action == Action.SEL:
+        return y if x else z
+    if action == Action.SELN:
+        return z if x else y
+    if action == Action.EXTR:
+        return ux >> y << 32 << 32 - z >> 32 >> 32 - z
+    if action == Action.EXTR_U:
+        return ux >> y & (1 << z) - 1
+    if action == Action.INSERT:
+        return x ^ (x ^ y << z) & (1 << w) - 1 << z
+    if action == Action.DEXTR:
+        return x << z | uy >> 32 - z
+    if action == Action.MUL:
+        return x * y
+    if action == Action.MUL_U:
+        return ux * uy
+    if action == Action.MADD:
+        return pair + y * z
+    if action == Action.MADD_U:
+        return pair + uy * uz
+    if action == Action.MSUB:
+        return pair - y * z
+    if action == Action.MSUB_U:
+        return pair - uy * uz
+    if action == Action.COMPARE:
+        return _holds(test, x, y)
+    if action == Action.AND_COMPARE:
+        return x & (_holds(test, y, z) | -2)
+    if action == Action.OR_COMPARE:
+        return x | _holds(test, y, z)
+    if action == Action.DVINIT:
+        return x
+    if action == Action.DVINIT_U:
+        return ux
+    return _divide(action, pair, y)
+
+
+@inlined
+def _divide(action: int, pair: int, divisor: int) -> int:
+    """The pair holds the remainder, and below it the dividend, which turns into the quotient."""
+    negative = pair < 0
+    signs_differ = negative != (divisor < 0)
+    if action == Action.DVADJ:
+        # A negative quotient is one too low, and a negative remainder may be a whole divisor.
+        whole = negative & (abs(pair >> 32) == abs(divisor))
+        return (0 if whole else pair & ~WORD) | pair + (signs_differ != whole) & WORD
+    for _ in range(8):
+        pair <<= 1
+        if action == Action.DVSTEP_U:
+            rest = (pair >> 32 & WORD) - (divisor & WORD)
+            fits = bit = rest >= 0
+        else:
+            rest = _signed((pair >> 32) + (divisor if signs_differ else -divisor))
+            fits = (rest < 0) == negative
+            bit = fits != signs_differ
+        pair = (rest << 32 | pair & WORD if fits else pair) | bit
+    return pair
+
+
+@inlined
+def _with_carry(s: Record, action: int, x: int, y: int) -> int:
+    if action == Action.SHA:
+        # The carry says whether any bit that is set was shifted out.
+        if y & 32:
+            s.carry = x << (y & 31) & WORD != 0
+            return x >> 32 - (y & 31)
+        s.carry = (x & WORD) << (y & 31) > WORD
+        return x << (y & 31)
+    subtracts = action >= Action.SUBX
+    chained = (action == Action.ADDC) | (action == Action.SUBC)
+    total: int = (x & WORD) + ((y ^ -int(subtracts)) & WORD) + (s.carry if chained else subtracts)
+    s.carry = total >> 32
+    return total
+
+
+@inlined
+def _to_float(bits: int) -> Any:
+    return np.float64(np.int32(bits).view(np.float32))
+
+
+@inlined
+def _flushed(value: Any) -> Any:
+    return value * 0.0 if abs(value) < 2.0**-126 else value
+
+
+@inlined
+def _floating(action: int, x: int, y: int) -> int:
+    """Doubles are wide enough for one rounding to single precision to give the exact result."""
+    a, b = _to_float(x), _to_float(y)
+    fa, fb, unordered = _flushed(a), _flushed(b), (a != a) | (b != b)
+    if action == Action.CMP_F:
+        order = (a < b) + 2 * (a == b) + 4 * (a > b) + 8 * unordered
+        return int(order + 16 * (abs(fa) < abs(a)) + 32 * (abs(fb) < abs(b)))
+    if action == Action.FTOI:
+        return 0 if a != a else int(np.rint(min(max(a, -(2.0**31)), 2.0**31 - 1)))
+    if action == Action.ADD_F:
+        result, invalid = fa + fb, 1
+    elif action == Action.SUB_F:
+        result, invalid = fa - fb, 1
+    elif action == Action.MUL_F:
+        result, invalid = fa * fb, 2
+    elif action == Action.DIV_F:
+        result, invalid = fa / fb, 8
+    else:
+        result, invalid = float(x if action == Action.ITOF else x & WORD), 0
+    if result != result:  # the low bits of a new NaN tell which operation made it
+        return 0x7FC0_0000 + (0 if unordered else invalid)
+    return int(np.float32(_flushed(result)).view(np.int32))
+
+
+@inlined
+def _move_to_front(items: Array, first: int, count: int, item: int) -> bool:
+    """Touch an item in a list ordered by last use, and say whether it was there."""
+    moving = item
+    for n in range(first, first + count):
+        items[n], moving = moving, items[n]
+        if moving == item:
+            return True
+    return False
+
+
+@inlined
+def _leave_loop(loops: Array, address: int) -> None:
+    found = False
+    for n in range(len(loops)):
+        found |= loops[n] == address
+        if found:
+            loops[n] = loops[n + 1] if n + 1 < len(loops) else -1
+
+
+@inlined
+def _fetch(s: Record, text: Record, tags: Array, address: int) -> None:
+    unit = address >> text.shift
+    if text.fetch == CACHED:
+        if unit != s.last_line and not _move_to_front(tags, unit % s.sets * s.ways, s.ways, unit):
+            s.stalls += text.stall
+        s.last_line = unit
+    elif unit != s.last_word:
+        s.stalls += text.stall
+        s.last_word = unit
+
+
+@inlined
+def _stack_overflows(s: Record, regs: Array) -> Any:
+    """A10 is looked at only when it may be used, since one adjustment can take two steps."""
+    s.lowest_sp = min(s.lowest_sp, regs[SP] & WORD)
+    return s.lowest_sp < s.stack_limit
+
+
+@inlined
+def _access(s: Record, insn: Record, regions: Array, words: Array, address: int) -> Stop:
+    """Load into `s.value`, or store it."""
+    s.address, width, stores = address, insn.width, insn.action == Action.STORE
+    if address & (width - 1) & 3:
+        return Stop.MISALIGNED
+    n = 0
+    while not ((regions[n].start <= address) & (address + width <= regions[n].end)):
+        n += 1
+        if n == len(regions):
+            if stores & (address >> 8 == OUTPUT_PORT >> 8):
+                return Stop.OUTPUT
+            return Stop.EXIT if stores & (width == 4) & (address == EXIT_PORT) else Stop.UNMAPPED
+    region = regions[n]
+    index, shift = (address - region.start + region.offset) >> 2, (address & 3) * 8
+    mask = WORD & (1 << 4 * width << 4 * width) - 1
+    if stores:
+        if address < region.writable:
+            return Stop.READ_ONLY
+        words[index] ^= (words[index] ^ s.value << shift) & mask << shift
+        if width == 8:
+            words[index + 1] = s.value >> 32
+    elif width == 8:
+        s.value = words[index + 1] << 32 | words[index] & WORD
+    else:
+        sign = 0 if insn.test & UNSIGNED else (mask + 1) >> 1
+        s.value = (words[index] >> shift & mask ^ sign) - sign
+    s.stalls += region.stall
+    return Stop.NONE
+
+
+@inlined
+def _context(s: Record, link: int) -> int:
+    """The index in `words` of a context save area, or -1 if it is not in local memory."""
+    address = (link >> 16 & 15) << 28 | (link & 0xFFFF) << 6
+    if (address < s.contexts_start) | (address >= s.contexts_end):
+        return -1
+    return int(address - s.contexts_start + s.contexts_offset) >> 2
+
+
+@inlined
+def _call(s: Record, regs: Array, words: Array, return_address: int) -> Stop:
+    if (s.fcx == 0) | (s.fcx == s.lcx) | (s.depth * 64 >= s.contexts_end - s.contexts_start):
+        return Stop.NO_CONTEXT
+    area = _context(s, s.fcx)
+    if area < 0:
+        return Stop.BAD_CONTEXT
+    free = words[area] & LINK
+    words[area], words[area + 1] = s.pcxi, s.psw | s.carry << 31
+    for n in range(len(UPPER_CONTEXT)):
+        words[area + 2 + n] = regs[UPPER_CONTEXT[n]]
+    s.pcxi, s.fcx = UPPER | s.fcx, free
+    regs[RETURN_ADDRESS] = return_address
+    s.depth += 1
+    return Stop.NONE
+
+
+@inlined
+def _return(s: Record, regs: Array, words: Array) -> Stop:
+    area = _context(s, s.pcxi)
+    if (area < 0) | (s.pcxi & UPPER == 0) | (s.depth == 0):
+        return Stop.BAD_CONTEXT
+    outer = words[area] & WORD
+    _set_core_register(s, 0xFE04, words[area + 1] & WORD)
+    for n in range(len(UPPER_CONTEXT)):
+        regs[UPPER_CONTEXT[n]] = words[area + 2 + n]
+    words[area] = s.fcx
+    s.pcxi, s.fcx = outer, s.pcxi & LINK
+    s.depth -= 1
+    return Stop.NONE
+
+
+@inlined
+def _set_core_register(s: Record, number: int, value: int) -> None:
+    """The others configure traps and interrupts, which are not simulated."""
+    if number == 0xFE00:
+        s.pcxi = value
+    elif number == 0xFE04:
+        s.psw, s.carry = value & WORD >> 1, value >> 31
+    elif number == 0xFE38:
+        s.fcx = value & LINK
+    elif number == 0xFE3C:
+        s.lcx = value & LINK
+
+
+@inlined
+def _time_entry(s: Record, flow: Flow, loops: Array) -> None:
+    """After a call or a return, begin or end the timed span."""
+    if (flow == Flow.CALL) & (s.pc == s.entry) & (s.entry_depth == 0):
+        s.entry_depth, s.entry_began, s.last_word = s.depth, s.time + s.stalls, -1
+        s.entry_calls += 1
+        for n in range(len(loops)):
+            loops[n] = -1
+    elif s.depth < s.entry_depth:
+        s.entry_depth = 0
+        s.entry_cycles = max(s.entry_cycles, s.time + s.stalls - s.entry_began)
+
+
+@compiled
+def execute(
+    state: Array,
+    code: Array,
+    texts: Array,
+    regions: Array,
+    words: Array,
+    regs: Array,
+    ready: Array,
+    free: Array,
+    tags: Array,
+    loops: Array,
+    trace: Array,
+    count: int,
+) -> int:
+    """Run at most `count` instructions, and record them in `trace` unless it is empty.
+
+    An instruction that traps is not counted, and `pc` stays at it.
+    """
+    s, text = state[0], texts[0]
+    for step in range(count):
+        pc, n = s.pc, 0
+        while not ((text.start <= pc) & (pc < text.end)):
+            if n == len(texts):
+                return Stop.NO_CODE.value
+            text, n = texts[n], n + 1
+        insn = code[text.first + ((pc - text.start) >> 1)]
+        action, end = insn.action, pc + insn.size
+        x, y, z, w = regs[insn.x] + 0, regs[insn.y] + 0, regs[insn.z] + 0, regs[insn.w] + 0
+        issue = max(free[insn.pipe], ready[insn.x], ready[insn.y], ready[insn.z], ready[insn.w])
+        value, flow, stop = 0, Flow.ONWARD, Stop.NONE
+        target, busy = insn.target + 0, insn.busy_taken + 0
+
+        if action == Action.UNDECODED:
+            return Stop.UNDECODED.value
+        if action < Action.ADDX:
+            value = _integer(action, insn.test, x, y, z, w)
+        elif action < Action.ADD_F:
+            value = _with_carry(s, action, x, y)
+        elif action < Action.NOP:
+            value = _floating(action, x, y)
+        elif action == Action.MTCR:
+            _set_core_register(s, x, y & WORD)
+        elif (action == Action.LOAD) | (action == Action.STORE):
+            if _stack_overflows(s, regs):
+                return Stop.STACK_OVERFLOW.value
+            s.value = w << 32 | z & WORD
+            stop = _access(s, insn, regions, words, (x + y * (insn.base == SINK)) & WORD)
+            if stop > Stop.EXIT:
+                return stop.value
+            s.stalls += s.port_stall * (stop != Stop.NONE)
+            value = s.value
+        elif action == Action.JUMP_IF:
+            flow = Flow.TAKEN if _holds(insn.test, x, y) else flow
+        elif (action == Action.JZ_T) | (action == Action.JNZ_T):
+            flow = Flow.TAKEN if (x >> y & 1) == (action == Action.JNZ_T) else flow
+        elif action == Action.LOOP:
+            value = x - 1
+            if x == 0:
+                _leave_loop(loops, pc)
+            else:
+                flow = Flow.TAKEN
+                busy = s.loop_repeat if _move_to_front(loops, 0, len(loops), pc) else busy
+        elif action == Action.J:
+            flow = Flow.TAKEN
+        elif action == Action.JI:
+            flow, target = Flow.TAKEN, x & WORD - 1
+        elif action >= Action.CALL:
+            if action == Action.RET:
+                flow, target = Flow.RETURN, regs[RETURN_ADDRESS] & WORD - 1
+                stop = _return(s, regs, words)
+            else:
+                flow, target = Flow.CALL, x & WORD - 1 if action == Action.CALLI else target
+                overflows = _stack_overflows(s, regs)
+                stop = Stop.STACK_OVERFLOW if overflows else _call(s, regs, words, end)
+            if stop != Stop.NONE:
+                return stop.value
+            for n in range(SINK):
+                issue = max(issue, ready[n])
+        if flow == Flow.ONWARD:
+            target, busy = end, insn.busy + 0
+
+        regs[insn.low], regs[insn.high], regs[insn.base] = value, value >> 32, x + y
+        ready[insn.low] = max(ready[insn.low], issue + insn.latency)
+        ready[insn.high] = max(ready[insn.high], issue + insn.latency)
+        ready[insn.base] = max(ready[insn.base], issue + 1)
+        s.time = free[IP] = issue + busy
+        free[LS], free[LOOP_PIPE] = s.time - insn.lead, s.time - insn.loop_lead
+        if text.fetch == DIRECT:
+            s.stalls += text.stall
+        else:
+            _fetch(s, text, tags, pc)
+            _fetch(s, text, tags, end - 1)
+
+        s.pc = target
+        s.steps += 1
+        if flow >= Flow.CALL:
+            _time_entry(s, flow, loops)
+        if len(trace):
+            done = trace[step]
+            done.end, done.next, done.flow, done.time = end, target, flow, s.time + s.stalls
+        if stop != Stop.NONE:
+            return stop.value
+    return Stop.SLICE.value

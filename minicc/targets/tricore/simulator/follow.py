@@ -1,0 +1,148 @@
+"""The compiled loop that follows a trace through the blocks of each function, counting marks."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+from minicc.targets.tricore.simulator.core import Flow
+from minicc.targets.tricore.simulator.jit import Array, Record, compiled, inlined, record
+
+Event = IntEnum("Event", "NONE ENTRY_RETURNED LOOP_BOUND RECURSION TARGET LOST", start=0)
+ENTER, ITER, COUNT = range(3)
+UNSEEN, SEEN, FORBIDDEN = range(3)  # a function as the target of an indirect call
+
+# A block's successors and marks are slices of `succs` and `marks`.
+BLOCK = record("address end first_succ end_succ first_mark end_mark")
+# `name` indexes `loops` or `counts`. `slot` is the loop's counter within an activation.
+MARK = record("kind name slot")
+LOOP = record("limit entries most total")
+FUNCTION = record("first_block slots limit calls active deepest own total began")
+FRAME = record("function block")
+# `position` is the next step of the trace. `subject` and `site` say what an Event is about.
+CURSOR = record("position depth time entry entry_depth subject site")
+
+
+@inlined
+def _search(values: Array, value: int) -> int:
+    """The index of a value in a sorted array, or -1."""
+    low, high = 0, len(values)
+    while low < high:
+        middle = (low + high) >> 1
+        if values[middle] == value:
+            return middle
+        low, high = (middle + 1, high) if values[middle] < value else (low, middle)
+    return -1
+
+
+@inlined
+def _successor(block: Record, blocks: Array, succs: Array, step: Record) -> int:
+    """Both ways out of a conditional jump can lead to one address and still differ in marks."""
+    first = block.first_succ if step.flow == Flow.TAKEN else block.end_succ - 1
+    for n in range(max(first, block.first_succ), block.end_succ):
+        if blocks[succs[n]].address == step.next:
+            return int(succs[n])
+    return -1
+
+
+@inlined
+def _pass_mark(mark: Record, loops: Array, counts: Array, counters: Array) -> bool:
+    """Whether the run keeps within the loop's bound."""
+    if mark.kind == COUNT:
+        counts[mark.name] += 1
+        return True
+    loop = loops[mark.name]
+    if mark.kind == ENTER:
+        loop.entries += 1
+        counters[mark.slot] = 0
+        return True
+    loop.total += 1
+    counters[mark.slot] += 1
+    loop.most = max(loop.most, counters[mark.slot])
+    return bool(loop.most <= loop.limit)
+
+
+@compiled
+def follow(
+    cursor: Array,
+    trace: Array,
+    addresses: Array,
+    functions: Array,
+    blocks: Array,
+    succs: Array,
+    marks: Array,
+    sites: Array,
+    targets: Array,
+    loops: Array,
+    counts: Array,
+    at_entry: Array,
+    frames: Array,
+    counters: Array,
+) -> int:
+    """Go on to the next Event. `sites` holds the return addresses of the indirect calls.
+
+    Depth 0 is the start-up code, which has no blocks. `at_entry` keeps `counts` as they were when
+    the outermost call of the entry began.
+    """
+    c = cursor[0]
+    while c.position < len(trace):
+        step, frame = trace[c.position], frames[c.depth]
+        c.position += 1
+        if c.depth:
+            functions[frame.function].own += step.time - c.time
+        c.time = step.time
+
+        if step.flow == Flow.CALL:
+            c.subject, c.site = _search(addresses, step.next), _search(sites, step.end)
+            if c.subject < 0:
+                return Event.LOST.value
+            if c.site >= 0:
+                if targets[c.site, c.subject] == FORBIDDEN:
+                    return Event.TARGET.value
+                targets[c.site, c.subject] = SEEN
+            c.depth += 1
+            frame, fn = frames[c.depth], functions[c.subject]
+            frame.function, index = c.subject, fn.first_block
+            fn.began = fn.began if fn.active else c.time
+            fn.calls += 1
+            fn.active += 1
+            fn.deepest = max(fn.deepest, fn.active)
+            if fn.active > fn.limit:
+                return Event.RECURSION.value
+            for n in range(fn.slots):
+                counters[c.depth, n] = 0
+            if (c.subject == c.entry) & (c.entry_depth == 0):
+                c.entry_depth = c.depth
+                for n in range(len(counts)):
+                    at_entry[n] = counts[n]
+        else:
+            address = step.end
+            if step.flow == Flow.RETURN:
+                if c.depth == c.entry_depth:
+                    # Report it before the caller passes any marks, and then take this step again.
+                    c.entry_depth = 0
+                    c.position -= 1
+                    return Event.ENTRY_RETURNED.value
+                fn = functions[frame.function]
+                fn.active -= 1
+                fn.total += 0 if fn.active else c.time - fn.began
+                c.depth -= 1
+                frame, address = frames[c.depth], step.next
+            if c.depth == 0:
+                continue
+            block = blocks[frame.block]
+            if (address != block.end) & (step.flow != Flow.TAKEN):
+                continue
+            index = _successor(block, blocks, succs, step) if address == block.end else -1
+            if index < 0:
+                return Event.LOST.value
+
+        for _ in range(len(blocks)):  # a chain of empty blocks ends, unless the image is broken
+            frame.block, block = index, blocks[index]
+            for n in range(block.first_mark, block.end_mark):
+                if not _pass_mark(marks[n], loops, counts, counters[c.depth]):
+                    c.subject = marks[n].name
+                    return Event.LOOP_BOUND.value
+            if (block.address < block.end) | (block.first_succ == block.end_succ):
+                break
+            index = succs[block.first_succ]
+    return Event.NONE.value

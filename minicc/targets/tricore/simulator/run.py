@@ -1,0 +1,178 @@
+"""One run of a program, from reset to its exit or a trap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from minicc.errors import NOWHERE, Loc
+from minicc.ir.facts import LoopFact, Restriction
+from minicc.link.image import Image
+from minicc.targets.tricore.simulator import core
+from minicc.targets.tricore.simulator.board import Board, Memories
+from minicc.targets.tricore.simulator.core import Stop
+from minicc.targets.tricore.simulator.monitor import Claims, Monitor, Profile
+from minicc.targets.tricore.simulator.traps import Trap, explain, locate
+
+MAX_STEPS = 2_000_000_000
+TRAP_STATUS = 125
+TRAP_FUNCTION = "__minicc_trap"
+# Python sees Ctrl-C only between slices. A traced slice should fit in the host's cache.
+_SLICE, _TRACED_SLICE = 1 << 22, 1 << 13
+
+
+@dataclass(frozen=True)
+class Run:
+    exit: int  # TRAP_STATUS after a trap
+    stdout: bytes
+    instructions: int  # from main, or else the entry, to its return or the exit
+    cycles: int  # of the longest outermost call of the entry
+    calls: int  # how many of those there were
+    trap: str | None
+    trap_loc: Loc
+    stack: int  # the most bytes in use
+    profile: Profile | None
+    image: Image = field(repr=False, compare=False)
+    memories: Memories = field(repr=False, compare=False)
+
+    def read(self, address: int, size: int) -> bytes:
+        """Memory as the run left it."""
+        return self.memories.read(address, size)
+
+    def read_symbol(self, name: str) -> bytes:
+        symbol = self.image.symbols[name]
+        return self.read(symbol.address, symbol.size)
+
+
+def simulate(
+    image: Image,
+    *,
+    max_steps: int = MAX_STEPS,
+    check_facts: bool = False,
+    profile: bool = False,
+    warm_cache: int | None = None,
+    memory: Mapping[int, bytes] | None = None,
+    on_output: Callable[[bytes], object] | None = None,
+    loops: Mapping[str, LoopFact] | None = None,
+    restrictions: Sequence[Restriction] | None = None,
+    depths: Mapping[str, tuple[int, Loc]] | None = None,
+    targets: Mapping[int, tuple[Sequence[str], Loc]] | None = None,
+) -> Run:
+    """Run a program. A trap, the step limit and a broken fact are results, not exceptions.
+
+    `warm_cache` seeds the cache's contents at the first call of the entry. `memory` is written, by
+    address, once start-up is over. The last four are what `check_facts` checks (see Claims);
+    `loops` and `restrictions` default to the image's.
+    """
+    claims = Claims(
+        image.loops if loops is None else loops,
+        image.restrictions if restrictions is None else restrictions,
+        depths or {},
+        targets or {},
+    )
+    monitor = (
+        Monitor(image, claims if check_facts else Claims()) if check_facts or profile else None
+    )
+    driver = _Driver(image, monitor, warm_cache, memory or {}, on_output)
+    trap = driver.run(max_steps)
+    state = driver.board.state
+    unfinished = state["time"] + state["stalls"] - state["entry_began"]
+    return Run(
+        exit=TRAP_STATUS if trap else int(state["value"]) & 0xFF,
+        stdout=bytes(driver.output),
+        instructions=driver.instructions,
+        cycles=int(max(state["entry_cycles"], unfinished if state["entry_depth"] else 0)),
+        calls=int(state["entry_calls"]),
+        trap=trap.message if trap else None,
+        trap_loc=trap.loc if trap else NOWHERE,
+        stack=driver.stack_top - int(state["lowest_sp"]),
+        profile=monitor.profile() if monitor and profile else None,
+        image=image,
+        memories=driver.board.memories,
+    )
+
+
+class _Driver:
+    """Calls the inner loop, and does what each of its stops asks for."""
+
+    def __init__(
+        self,
+        image: Image,
+        monitor: Monitor | None,
+        warm_cache: int | None,
+        patches: Mapping[int, bytes],
+        on_output: Callable[[bytes], object] | None,
+    ) -> None:
+        self.board, self.output, self.stack_top = Board(image), bytearray(), 0
+        self._monitor, self._warm_cache = monitor, warm_cache
+        self._patches, self._on_output = patches, on_output
+        self._entry = image.functions[image.entry].address
+        self._main = image.functions["main"].address if "main" in image.functions else self._entry
+        trap = image.functions.get(TRAP_FUNCTION) or image.symbols.get(TRAP_FUNCTION)
+        self._trap = trap.address if trap else -1
+        self._steps = 0
+        self._main_began: int | None = None
+        self._main_ended: int | None = None
+        self._main_depth = 0
+
+    @property
+    def instructions(self) -> int:
+        return (
+            0 if self._main_began is None else (self._main_ended or self._steps) - self._main_began
+        )
+
+    def run(self, max_steps: int) -> Trap | None:
+        board, monitor = self.board, self._monitor
+        trace = np.zeros(_TRACED_SLICE if monitor else 0, core.STEP)
+        while (before := self._steps) < max_steps:
+            stop = board.execute(min(max_steps - before, len(trace) or _SLICE), trace)
+            self._steps = int(board.state["steps"])
+            # A jump to where there is no code is better explained as that.
+            broken = monitor and monitor.follow(trace[: self._steps - before])
+            if monitor and broken:
+                self._steps = before + monitor.position
+                lost = stop == Stop.NO_CODE and self._steps == board.state["steps"]
+                return explain(board, stop) if lost else broken
+            if stop == Stop.EXIT:
+                return monitor.finish() if monitor else None
+            if trap := self._serve(stop):
+                return trap
+        return explain(board, Stop.SLICE)
+
+    def _serve(self, stop: Stop) -> Trap | None:
+        if stop == Stop.UNDECODED:
+            return self._reach(int(self.board.state["pc"]))
+        if stop == Stop.OUTPUT:
+            self.output.append(int(self.board.state["address"]) - core.OUTPUT_PORT)
+            if self._on_output:
+                self._on_output(bytes(self.output[-1:]))
+        elif stop != Stop.SLICE:
+            return explain(self.board, stop)
+        return None
+
+    def _reach(self, pc: int) -> Trap | None:
+        """The run has come to this instruction for the first time."""
+        if pc == self._trap:
+            return locate(self.board, "the program trapped", None)
+        if pc == self._entry:
+            self.board.reset_cache(self._warm_cache)
+        if pc == self._main:
+            self._begin_main()
+        elif self._main_ended is None and self.board.state["depth"] < self._main_depth:
+            self._main_ended = self._steps
+        if self.board.decode(pc, (self._entry, self._main, self._trap)):
+            return None
+        return explain(self.board, Stop.UNDECODED)
+
+    def _begin_main(self) -> None:
+        board, state = self.board, self.board.state
+        self._main_began, self._main_depth = self._steps, int(state["depth"])
+        board.protect_code()
+        for address, data in self._patches.items():
+            board.memories.write(address, data)
+        for section in board.image.sections:
+            if section.name == ".stack":
+                self.stack_top = state["lowest_sp"] = section.address + section.size
+                state["stack_limit"] = section.address
