@@ -1,0 +1,105 @@
+"""What memory each instruction, calls included, may read and write.
+
+Memory is divided into regions, and a set of regions is a bit mask. Each global is a region, and
+so is each private slot of the function at hand; all other memory is one more.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from minicc.analysis.aliases import Aliases
+from minicc.analysis.calls import CallGraph, callee_of
+from minicc.ir.core import Addr, Function, Instr, Module
+
+MEMORY_OPS = frozenset({"load", "store", "copymem", "zeromem", "call", "barrier", "setstack"})
+_OTHER = 1
+
+
+class Effect(NamedTuple):
+    reads: int
+    writes: int
+
+
+class Effects:
+    """The whole program's. A pass may remove and move accesses, and they stay true."""
+
+    def __init__(self, module: Module, graph: CallGraph | None = None) -> None:
+        self.module = module
+        self.regions = {name: 2 << n for n, name in enumerate(module.globals)}
+        self.everything = (2 << len(module.globals)) - 1
+        self.shared = _OTHER  # what a pointer of unknown origin can reach
+        for name, variable in module.globals.items():
+            if variable.const:
+                self.regions[name] = 0
+            elif not variable.private:
+                self.shared |= self.regions[name]
+
+        self.memory: dict[str, Memory] = {}
+        self.of_call: dict[str, Effect] = {}
+        for group in (graph or CallGraph(module)).groups:
+            self.of_call.update(dict.fromkeys(group, Effect(0, 0)))
+            reads = writes = 0
+            for name in group:
+                self.memory[name] = Memory(module.functions[name], self)
+                effect = self.memory[name].seen_by_caller()
+                reads |= effect.reads
+                writes |= effect.writes
+            self.of_call.update(dict.fromkeys(group, Effect(reads, writes)))
+
+
+class Memory(Aliases):
+    """One function's view."""
+
+    def __init__(self, fn: Function, effects: Effects) -> None:
+        super().__init__(fn, effects.module)
+        self._fn = fn
+        self._effects = effects
+        self._unknown = effects.shared
+        for home in self.escaped:
+            if not home.local:
+                self._unknown |= effects.regions.get(home.name, 0)
+        first = effects.everything + 1
+        self._slots = {
+            name: _OTHER if Addr(name, 0, True) in self.escaped else first << n
+            for n, name in enumerate(fn.slots)
+        }
+
+    def region(self, object: Addr | None) -> int:
+        """Where an access to the object lies. It is nowhere if nothing can change it."""
+        if object is None:
+            return self._unknown
+        if object.local:
+            return self._slots[object.name]
+        return self._effects.regions.get(object.name, _OTHER)
+
+    def effect(self, instr: Instr) -> Effect:
+        """Of an instruction in MEMORY_OPS."""
+        return self._effect(instr, own_slots=True)
+
+    def seen_by_caller(self) -> Effect:
+        reads = writes = 0
+        for block in self._fn.blocks:
+            for instr in block.instrs:
+                if instr.op in MEMORY_OPS:
+                    effect = self._effect(instr, own_slots=False)
+                    reads |= effect.reads
+                    writes |= effect.writes
+        return Effect(reads, writes)
+
+    def _effect(self, instr: Instr, own_slots: bool) -> Effect:
+        op, effects = instr.op, self._effects
+        if op == "call" and (callee := callee_of(instr, effects.module)):
+            return effects.of_call[callee.name]
+        if op in ("call", "barrier"):
+            return Effect(effects.everything, effects.everything)
+        if op == "setstack":
+            return Effect(0, _OTHER)
+
+        def region(n: int) -> int:
+            home = self.object(instr.args[n])
+            return 0 if home and home.local and not own_slots else self.region(home)
+
+        if op == "load":
+            return Effect(region(0), 0)
+        return Effect(region(1) if op == "copymem" else 0, region(0))

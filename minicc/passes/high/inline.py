@@ -1,0 +1,176 @@
+"""Replace calls by the body of the callee, starting at the leaves of the call graph."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from minicc.analysis.calls import CallGraph, callee_of, fits
+from minicc.analysis.costs import Heat, code_size, instr_size
+from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand, Reg
+from minicc.ir.edit import Builder, clone_blocks, remove_unreachable, rename_source, substitute
+from minicc.ir.facts import CallPath
+from minicc.passes.context import Context
+
+_CALL_CYCLES = 10  # CALL and RET
+_LARGEST_COPY = 150
+_LARGEST_MOVE = 800  # of a callee that disappears
+_LARGEST_CALLER = 2500
+_LARGEST_FORCED = 200_000  # always_inline can double a function at each level
+_SMALL_FRAME = 64
+_LARGEST_FRAME = 1024
+_GROWTH = 1200  # instructions that copies may add to any program; a large one gets a quarter more
+
+
+class Candidate(NamedTuple):
+    """A call that may be inlined. Sizes are in instructions."""
+
+    size: int
+    call_size: int
+    constants: int  # arguments that are known in the caller
+    heat: int  # how often the call is made
+    is_last: bool  # nothing else needs the callee
+    hinted: bool
+
+
+def pays(candidate: Candidate, for_size: bool) -> bool:
+    """A copy costs about a cycle an instruction, once, to fetch it into the cache."""
+    growth = candidate.size - candidate.call_size - 1
+    if growth <= 0 or (candidate.is_last and candidate.size <= _LARGEST_MOVE):
+        return True
+    if for_size or candidate.size > _LARGEST_COPY * (1 + candidate.hinted):
+        return False
+    saved = _CALL_CYCLES + candidate.call_size + 4 * candidate.constants
+    return growth <= saved * min(candidate.heat, 12 if candidate.hinted else 6)
+
+
+def run_module(module: Module, ctx: Context) -> bool:
+    graph = CallGraph(module)
+    if not any(graph.sites.values()):
+        return False
+    inliner = _Inliner(module, graph, ctx.size)
+    return sum(inliner.expand(fn) for fn in graph.bottom_up if graph.callees[fn.name]) > 0
+
+
+def _frame_size(fn: Function) -> int:
+    return sum(slot.size for slot in fn.slots.values())
+
+
+class _Inliner:
+    def __init__(self, module: Module, graph: CallGraph, for_size: bool) -> None:
+        self.module = module
+        self.graph = graph
+        self.for_size = for_size
+        self.heat = Heat(module, graph)
+        self.sizes = {name: code_size(fn.blocks) for name, fn in module.functions.items()}
+        self.frames = {name: _frame_size(fn) for name, fn in module.functions.items()}
+        self.calls = {name: len(sites) for name, sites in graph.sites.items()}
+        self.room = _GROWTH + sum(self.sizes.values()) // 4
+
+    def expand(self, fn: Function) -> bool:
+        calls = [i for block in fn.blocks for i in block.instrs if i in self.heat.calls]
+        calls.sort(key=lambda call: -self.heat.calls[call])
+        chosen = {call: callee for call in calls if (callee := self.choose(fn, call))}
+        if not chosen:
+            return False
+        results: dict[Reg, Operand] = {}
+        for first in list(fn.blocks):
+            block, instrs, succs = first, first.instrs, first.succs
+            block.instrs = []
+            for instr in instrs:
+                if instr in chosen:
+                    block = _splice(fn, block, instr, chosen[instr], results)
+                else:
+                    block.instrs.append(instr)
+            block.succs = succs
+            if block is not first:
+                for succ in succs:
+                    rename_source(succ, first, block)
+        remove_unreachable(fn)
+        substitute(fn, results)
+        return True
+
+    def choose(self, fn: Function, call: Instr) -> Function | None:
+        """The callee, if the call is to be inlined; the books then count it as done."""
+        callee = callee_of(call, self.module)
+        assert callee
+        name = callee.name
+        if "noinline" in callee.attrs or name in self.graph.recursive or not fits(call, callee):
+            return None
+        candidate = Candidate(
+            size=self.sizes[name],
+            call_size=instr_size(call),
+            constants=sum(type(arg) is not Reg for arg in call.args[1:]),
+            heat=self.heat.calls[call],
+            is_last=self.calls[name] == 1 and not self.graph.has_unseen_callers(callee),
+            hinted="inline" in callee.attrs,
+        )
+        growth = candidate.size - candidate.call_size - 1
+        if "always_inline" in callee.attrs:
+            if self.sizes[fn.name] + growth > _LARGEST_FORCED:
+                return None
+        elif not (self.has_room(fn, name, growth, candidate) and pays(candidate, self.for_size)):
+            return None
+        self.sizes[fn.name] += growth
+        self.frames[fn.name] += self.frames[name]
+        self.calls[name] -= 1
+        if not candidate.is_last:
+            self.room -= max(growth, 0)
+            for inner in self.graph.callees[name]:
+                self.calls[inner] += bool(self.calls[inner])
+        return callee
+
+    def has_room(self, fn: Function, callee: str, growth: int, candidate: Candidate) -> bool:
+        """Frames that calls would have shared add up, and a recursion multiplies them."""
+        frame = self.frames[callee]
+        if frame > _SMALL_FRAME and (
+            fn.name in self.graph.recursive or self.frames[fn.name] + frame > _LARGEST_FRAME
+        ):
+            return False
+        if growth <= 0:
+            return True
+        affordable = candidate.is_last or growth <= self.room
+        return affordable and self.sizes[fn.name] + growth <= _LARGEST_CALLER
+
+
+def _splice(
+    fn: Function, block: Block, call: Instr, callee: Function, results: dict[Reg, Operand]
+) -> Block:
+    """End `block` with a copy of the callee, and return the empty block in which `fn` goes on."""
+    slots = {name: fn.new_slot(*slot) for name, slot in callee.slots.items()}
+    values: dict[Operand, Operand] = dict(zip(callee.params, call.args[1:], strict=True))
+    allocates = False
+    for instr in callee.instrs():
+        allocates |= instr.op == "alloca"
+        for arg in instr.args if slots else ():
+            if type(arg) is Addr and arg.local:
+                values[arg] = slots[arg.name].plus(arg.offset)
+    twins = clone_blocks(fn, callee.blocks, values)
+    after = fn.new_block()
+    before = Builder(fn, block.instrs, call.loc)
+    if allocates:
+        Builder(fn, after.instrs, call.loc).effect("setstack", "", before.value("getstack", "ptr"))
+    before.effect("jump", "")
+    block.succs = [twins[callee.entry]]
+
+    returns: dict[Block, list[Operand]] = {}
+    for twin in twins.values():
+        _prefix_paths(twin, call.call.site)
+        if twin.last.op == "ret":
+            returns[twin] = twin.last.args
+            twin.instrs[-1] = Instr("jump", loc=twin.last.loc)
+            twin.succs = [after]
+    if call.dsts:
+        returned = [args[0] for args in returns.values()]
+        if len(returned) == 1:
+            results[call.dst] = returned[0]
+        else:
+            after.phis.append(Instr("phi", call.type, call.dsts, returned, list(returns), call.loc))
+    return after
+
+
+def _prefix_paths(block: Block, site: CallPath) -> None:
+    for instr in block.instrs:
+        if instr.op == "call":
+            instr.aux = instr.call._replace(site=site + instr.call.site)
+        elif instr.op == "mark" and instr.mark.kind != "count":
+            instr.aux = instr.mark._replace(path=site + instr.mark.path)
