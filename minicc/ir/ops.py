@@ -138,3 +138,8 @@ def narrow(value: int, type: str) -> int:
     """What a load of `type` gives from memory that holds the low bits of `value`."""
     span = 1 << 8 * SIZE[type]
     return value % span if type[0] == "u" else (value + span // 2) % span - span // 2
+
+
+def exact_log2(value: int) -> int | None:
+    """The k for which `value` is 2**k."""
+    return value.bit_length() - 1 if value > 0 and not value & value - 1 else None
