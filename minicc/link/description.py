@@ -30,7 +30,7 @@ def describe(image: Image) -> bytes:
 
 
 def rebuild(description: bytes, loaded: list[bytes], path: str) -> Image:
-    """`loaded` holds the data of each section that has any. Raises ValueError if anything is off."""
+    """`loaded` holds the data of each section that has any. A fault raises ValueError."""
     contents = iter(loaded)
 
     @functools.cache

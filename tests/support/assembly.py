@@ -172,3 +172,27 @@ def assemble(text, *, entry="main", code="cached", data="local", machine=None, *
         stack_size=STACK_SIZE,
         contexts=CONTEXTS,
     )._replace(**fields)
+
+
+def random_instruction(form, rng):
+    """Each operand is often at an end of its range. Tied operands agree."""
+    chosen = {}
+    for n, field in enumerate(form.fields):
+        ends = field.values[0], field.values[-1]
+        value = rng.choice(ends if rng.random() < 0.25 else field.values)
+        chosen.setdefault(field.pieces or n, value)
+    return Insn(form, tuple(chosen[field.pieces or n] for n, field in enumerate(form.fields)))
+
+
+def form_name(form):
+    return f"{form.op}-{form.bits:x}"
+
+
+def is_defined(insn):
+    """Leave out what the architecture leaves open, and what QEMU and Unicorn get wrong."""
+    op, operands = insn.form.op, insn.operands
+    if op in ("extr", "extr.u", "insert"):
+        return operands[-1] > 0 and operands[-2] + operands[-1] <= 32
+    if op == "ld.a+":
+        return operands[0] != operands[1]
+    return (op, operands[-1:]) not in (("dextr", (0,)), ("calli", (11,)))

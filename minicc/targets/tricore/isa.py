@@ -327,7 +327,8 @@ def _short_memory() -> Iterator[Form]:
             yield access(op + "+", bits | 0x04, reg, "a12", str(size))
             yield access(op, bits | 0x14, reg, "a12", "0")
             yield access(op, bits | 0x08, reg, "A15", f"u4@12*{size}")
-            yield access(op, bits | 0x0C, implicit, "a12", f"u4@8*{size}")
+            if op != "ld.h":  # QEMU 7 does not scale the offset of this form
+                yield access(op, bits | 0x0C, implicit, "a12", f"u4@8*{size}")
             if size == 4:
                 yield access(op, bits | 0x18, implicit, "A10", "u8@8*4")
 

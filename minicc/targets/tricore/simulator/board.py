@@ -72,7 +72,7 @@ class Board:
         self._code = np.zeros(half_words, core.INSTRUCTION)
 
         self.regs = np.arange(-core.ZERO, core.REGISTERS - core.ZERO, dtype=np.int32)
-        self.regs[: core.SINK] = 0
+        self.regs[: core.ABSENT] = 0
         self._ready = np.zeros(core.REGISTERS, np.int64)
         self._free = np.zeros(3, np.int64)
         cache = image.machine.cache

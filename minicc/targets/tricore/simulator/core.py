@@ -31,10 +31,10 @@ Stop = IntEnum(
 )
 Flow = IntEnum("Flow", "ONWARD TAKEN CALL RETURN", start=0)
 
-# The register file: D0-D15, A0-A15, a sink for absent results, and then every constant that an
+# The register file: D0-D15, A0-A15, a number for an absent result, and then every constant that an
 # instruction can hold. So all operands are read in the same way, and constants are always ready.
-A0, SP, RETURN_ADDRESS, SINK = 16, 26, 27, 32
-ZERO = SINK + 1 + 2**15
+A0, SP, RETURN_ADDRESS, ABSENT = 16, 26, 27, 32
+ZERO = ABSENT + 1 + 2**15
 REGISTERS = ZERO + 2**16
 # What a call saves, after PCXI and PSW.
 UPPER_CONTEXT = np.array([26, 27, 8, 9, 10, 11, 28, 29, 30, 31, 12, 13, 14, 15], np.uint8)
@@ -370,6 +370,12 @@ def _set_core_register(s: Record, number: int, value: int) -> None:
 
 
 @inlined
+def _write(regs: Array, ready: Array, register: int, value: int, time: int) -> None:
+    if register != ABSENT:
+        regs[register], ready[register] = value, max(ready[register], time)
+
+
+@inlined
 def _time_entry(s: Record, flow: Flow, loops: Array) -> None:
     """After a call or a return, begin or end the timed span."""
     if (flow == Flow.CALL) & (s.pc == s.entry) & (s.entry_depth == 0):
@@ -402,13 +408,14 @@ def execute(
     An instruction that traps is not counted, and `pc` stays at it.
     """
     s, text = state[0], texts[0]
+    pc = s.pc
     for step in range(count):
-        pc, n = s.pc, 0
+        n = 0
         while not ((text.start <= pc) & (pc < text.end)):
             if n == len(texts):
                 return Stop.NO_CODE.value
             text, n = texts[n], n + 1
-        insn = code[text.first + ((pc - text.start) >> 1)]
+        insn = code[np.uint64(text.first + ((pc - text.start) >> 1))]
         action, end = insn.action, pc + insn.size
         x, y, z, w = regs[insn.x] + 0, regs[insn.y] + 0, regs[insn.z] + 0, regs[insn.w] + 0
         issue = max(free[insn.pipe], ready[insn.x], ready[insn.y], ready[insn.z], ready[insn.w])
@@ -423,13 +430,14 @@ def execute(
             value = _with_carry(s, action, x, y)
         elif action < Action.NOP:
             value = _floating(action, x, y)
+            s.carry = s.steps & 1  # the FPU's exception summary takes its place: nothing may use it
         elif action == Action.MTCR:
             _set_core_register(s, x, y & WORD)
         elif (action == Action.LOAD) | (action == Action.STORE):
             if _stack_overflows(s, regs):
                 return Stop.STACK_OVERFLOW.value
             s.value = w << 32 | z & WORD
-            stop = _access(s, insn, regions, words, (x + y * (insn.base == SINK)) & WORD)
+            stop = _access(s, insn, regions, words, (x + y * (insn.base == ABSENT)) & WORD)
             if stop > Stop.EXIT:
                 return stop.value
             s.stalls += s.port_stall * (stop != Stop.NONE)
@@ -459,24 +467,27 @@ def execute(
                 stop = Stop.STACK_OVERFLOW if overflows else _call(s, regs, words, end)
             if stop != Stop.NONE:
                 return stop.value
-            for n in range(SINK):
+            for n in range(ABSENT):
                 issue = max(issue, ready[n])
         if flow == Flow.ONWARD:
             target, busy = end, insn.busy + 0
 
-        regs[insn.low], regs[insn.high], regs[insn.base] = value, value >> 32, x + y
-        ready[insn.low] = max(ready[insn.low], issue + insn.latency)
-        ready[insn.high] = max(ready[insn.high], issue + insn.latency)
-        ready[insn.base] = max(ready[insn.base], issue + 1)
+        _write(regs, ready, insn.low, value, issue + insn.latency)
+        _write(regs, ready, insn.high, value >> 32, issue + insn.latency)
+        _write(regs, ready, insn.base, x + y, issue + 1)
         s.time = free[IP] = issue + busy
         free[LS], free[LOOP_PIPE] = s.time - insn.lead, s.time - insn.loop_lead
         if text.fetch == DIRECT:
             s.stalls += text.stall
-        else:
+        elif (
+            (text.fetch != CACHED)
+            | (pc >> text.shift != s.last_line)
+            | ((end - 1) >> text.shift != s.last_line)
+        ):
             _fetch(s, text, tags, pc)
             _fetch(s, text, tags, end - 1)
 
-        s.pc = target
+        s.pc = pc = target
         s.steps += 1
         if flow >= Flow.CALL:
             _time_entry(s, flow, loops)

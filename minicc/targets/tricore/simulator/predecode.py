@@ -5,7 +5,15 @@ from __future__ import annotations
 from minicc.targets.tricore.isa import Insn, predicted_taken
 from minicc.targets.tricore.machine import Machine
 from minicc.targets.tricore.simulator import core
-from minicc.targets.tricore.simulator.core import EQUAL, GREATER, LESS, SINK, UNSIGNED, ZERO, Action
+from minicc.targets.tricore.simulator.core import (
+    EQUAL,
+    GREATER,
+    LESS,
+    ABSENT,
+    UNSIGNED,
+    ZERO,
+    Action,
+)
 
 _TESTS = {
     "eq": EQUAL,
@@ -58,7 +66,7 @@ def _meaning(op: str) -> dict[str, int]:
 
 def _operands(insn: Insn) -> dict[str, int]:
     form = insn.form
-    slots = dict.fromkeys("xyzw", ZERO) | dict.fromkeys(("low", "high", "base"), SINK)
+    slots = dict.fromkeys("xyzw", ZERO) | dict.fromkeys(("low", "high", "base"), ABSENT)
     sources = iter("xyzw")
     for n, (field, value) in enumerate(zip(form.fields, insn.operands, strict=True)):
         if field.kind == "t":
