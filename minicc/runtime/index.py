@@ -2,6 +2,39 @@
 
 _SYMBOLS = {
     "board.c": "__minicc_putchar _exit",
+    "math/double/arc.c": "acos asin atan atan2",
+    "math/double/exp.c": "__ext_exp __ext_expm1 exp exp2 expm1",
+    "math/double/extended.c": (
+        "__alternating_series __ext_add __ext_divide __ext_root __ext_round __ext_subtract __series"
+    ),
+    "math/double/hyperbolic.c": "acosh asinh atanh cosh sinh tanh",
+    "math/double/hypot.c": "hypot",
+    "math/double/log.c": "__ext_log __ext_log1p log log10 log1p log2",
+    "math/double/order.c": (
+        "__fpclassify __relation __signbit copysign fabs fdim fmax fmin nan nextafter"
+    ),
+    "math/double/pow.c": "cbrt pow",
+    "math/double/remainder.c": "fmod remainder",
+    "math/double/round.c": "ceil floor llrint llround lrint lround modf nearbyint rint round trunc",
+    "math/double/scale.c": "frexp ilogb ldexp logb scalbn",
+    "math/double/sqrt.c": "sqrt",
+    "math/double/trig.c": "cos sin tan",
+    "math/float/arc.c": "acosf asinf atan2f atanf",
+    "math/float/exp.c": "__float_exp __float_expm1 exp2f expf expm1f",
+    "math/float/hyperbolic.c": "acoshf asinhf atanhf coshf sinhf tanhf",
+    "math/float/log.c": "__float_log __float_log1p log10f log1pf log2f logf",
+    "math/float/order.c": (
+        "__fpclassifyf __relationf __signbitf copysignf fabsf fdimf fmaxf fminf nanf nextafterf"
+    ),
+    "math/float/pow.c": "powf",
+    "math/float/remainder.c": "fmodf remainderf",
+    "math/float/round.c": (
+        "ceilf floorf llrintf llroundf lrintf lroundf modff nearbyintf rintf roundf truncf"
+    ),
+    "math/float/scale.c": "frexpf ilogbf ldexpf logbf scalbnf",
+    "math/float/sqrt.c": "cbrtf hypotf sqrtf",
+    "math/float/trig.c": "cosf sinf tanf",
+    "math/tables.c": "__logarithms __powers_of_two __two_over_pi",
     "stdio/printf.c": (
         "__minicc_close_field __minicc_emit __minicc_emit_text __minicc_open_field fprintf printf "
         "snprintf sprintf vfprintf vprintf vsnprintf vsprintf"
