@@ -1,0 +1,1 @@
+"""What `parser` needs to run the grammar: its tables, its terminals and its actions."""

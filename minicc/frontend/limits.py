@@ -1,0 +1,20 @@
+"""How much the front end takes before it refuses. docs/limits.md explains each number."""
+
+INCLUDE_DEPTH = 200
+MACRO_ARGUMENT_DEPTH = 200  # invocations inside the arguments of invocations
+CONDITION_DEPTH = 200  # parentheses and operators open at once in an #if
+
+# Macros and repeated includes multiply a source. That work is counted, in steps of about one token
+# copied, against an allowance that grows with the source.
+EXPANSION_STEPS = 3_000_000
+EXPANSION_STEPS_PER_TOKEN = 16
+
+# Tokens and finished phrases in constructs that are still open: one for a `(` or a `!`, six for an
+# `if (c) {`. Lists, sums and `else if` chains take no more as they grow.
+PARSER_STACK = 10_000
+
+MAX_OBJECT_SIZE = 2**31 - 1  # in bytes: the difference of two pointers into it must fit an int
+MAX_ALIGNMENT = 2**15
+
+MAX_ERRORS = 50  # reading stops at this many
+MAX_WARNINGS = 200  # the preprocessor drops any more
