@@ -40,7 +40,7 @@ typedef double double_t;
 int __fpclassify(double), __fpclassifyf(float), __signbit(double), __signbitf(float);
 int __relation(double, double), __relationf(float, float); /* 1 <, 2 ==, 4 >, 8 unordered */
 
-#define __BY_SIZE(like, f, ...) (sizeof(like) == 4 ? f##f(__VA_ARGS__) : f(__VA_ARGS__))
+#define __BY_SIZE(like, name, ...) (sizeof(like) == 4 ? name##f(__VA_ARGS__) : name(__VA_ARGS__))
 #define fpclassify(x) __BY_SIZE(x, __fpclassify, x)
 #define signbit(x) __BY_SIZE(x, __signbit, x)
 #define isnan(x) (fpclassify(x) == FP_NAN)

@@ -4,8 +4,8 @@
 
 #include "../bits.h"
 
-/* 1 / sqrt(x) to 17 bits. Halving a float's bits roughly halves its logarithm; the constant restores
-   the bias and centres the error of that, which two steps of Newton's method then shrink. */
+/* 1 / sqrt(x) to 17 bits. Halving a float's bits roughly halves its logarithm; the constant
+   restores the bias and centres the error, which two steps of Newton's method then shrink. */
 INLINE float inverse_root(float x)
 {
     float y = as_float(0x5F376000 - (float_bits(x) >> 1)), half = 0.5f * x;

@@ -9,8 +9,8 @@ static const u64 arctangents[15] = {
     0x5756261C5A6C6040, 0x5C029F15E118CF3A, 0x606742DC56293320,
 };
 
-/* atan(y / x), where y is at most x. Turning the vector back by atan(i / 16) leaves a slope of about
-   1/16 at most, and needs no second division. */
+/* atan(y / x), where y is at most x. Turning the vector back by atan(i / 16) leaves a slope of
+   about 1/16 at most, and needs no second division. */
 static ext shallow_angle(ext y, ext x)
 {
     static const u64 c[] = {Q63, Q63 / 3, Q63 / 5, Q63 / 7, Q63 / 9, Q63 / 11, Q63 / 13};
