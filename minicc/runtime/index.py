@@ -58,7 +58,7 @@ _SYMBOLS = {
     "stdlib/strtod.c": "atof strtod strtof strtold",
     "stdlib/strtol.c": "atoi atol atoll strtoimax strtol strtoll strtoul strtoull strtoumax",
     "string/compare.c": "memcmp strcasecmp strcmp strcoll strlen strncasecmp strncmp strnlen",
-    "string/copy.c": "strcat strcpy strncat strncpy strxfrm",
+    "string/copy.c": "stpcpy strcat strcpy strncat strncpy strxfrm",
     "string/ctype.c": (
         "isalnum isalpha isascii isblank iscntrl isdigit isgraph islower isprint ispunct isspace "
         "isupper isxdigit toascii tolower toupper"

@@ -1,13 +1,13 @@
 #ifndef _STDINT_H
 #define _STDINT_H
 
-typedef signed char int8_t, int_least8_t, int_fast8_t;
+typedef signed char int8_t, int_least8_t;
 typedef short int16_t, int_least16_t;
-typedef int int32_t, int_least32_t, int_fast16_t, int_fast32_t, intptr_t;
+typedef int int32_t, int_least32_t, int_fast8_t, int_fast16_t, int_fast32_t, intptr_t;
 typedef long long int64_t, int_least64_t, int_fast64_t, intmax_t;
-typedef unsigned char uint8_t, uint_least8_t, uint_fast8_t;
+typedef unsigned char uint8_t, uint_least8_t;
 typedef unsigned short uint16_t, uint_least16_t;
-typedef unsigned uint32_t, uint_least32_t, uint_fast16_t, uint_fast32_t, uintptr_t;
+typedef unsigned uint32_t, uint_least32_t, uint_fast8_t, uint_fast16_t, uint_fast32_t, uintptr_t;
 typedef unsigned long long uint64_t, uint_least64_t, uint_fast64_t, uintmax_t;
 
 #define INT8_MIN (-127 - 1)
@@ -35,9 +35,9 @@ typedef unsigned long long uint64_t, uint_least64_t, uint_fast64_t, uintmax_t;
 #define INT_LEAST64_MIN INT64_MIN
 #define INT_LEAST64_MAX INT64_MAX
 #define UINT_LEAST64_MAX UINT64_MAX
-#define INT_FAST8_MIN INT8_MIN
-#define INT_FAST8_MAX INT8_MAX
-#define UINT_FAST8_MAX UINT8_MAX
+#define INT_FAST8_MIN INT32_MIN
+#define INT_FAST8_MAX INT32_MAX
+#define UINT_FAST8_MAX UINT32_MAX
 #define INT_FAST16_MIN INT32_MIN
 #define INT_FAST16_MAX INT32_MAX
 #define UINT_FAST16_MAX UINT32_MAX

@@ -8,6 +8,7 @@ int memcmp(const void *, const void *, size_t);
 void *memcpy(void *, const void *, size_t);
 void *memmove(void *, const void *, size_t);
 void *memset(void *, int, size_t);
+char *stpcpy(char *, const char *);
 char *strcat(char *, const char *);
 char *strchr(const char *, int);
 int strcmp(const char *, const char *);

@@ -5,18 +5,21 @@
 enum { MAX_HANDLERS = 32 };
 
 static void (*handlers[MAX_HANDLERS])(void);
-static int handler_count;
+static int handler_count; /* of those yet to run */
+static int registered;    /* in all, so that exit has a bound even if a handler adds another */
 
 int atexit(void (*handler)(void))
 {
-    if (handler_count == MAX_HANDLERS)
+    if (registered == MAX_HANDLERS)
         return -1;
+    registered++;
     handlers[handler_count++] = handler;
     return 0;
 }
 
 void exit(int status)
 {
+    _Pragma("loopbound min 0 max 32")
     while (handler_count)
         handlers[--handler_count]();
     _exit(status);

@@ -9,6 +9,13 @@ char *strcpy(char *to, const char *from)
     return to;
 }
 
+char *stpcpy(char *to, const char *from)
+{
+    while ((*to = *from++))
+        to++;
+    return to;
+}
+
 char *strncpy(char *to, const char *from, size_t n)
 {
     for (size_t i = 0; i < n; i++) {
