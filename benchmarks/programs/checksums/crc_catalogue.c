@@ -25,6 +25,7 @@ struct crc_model models[MODELS] = {
 uint8_t digits[9] = {'1', '2', '3', '4', '5', '6', '7', '8', '9'};
 uint8_t frame[FRAME];
 uint32_t digits_crc[MODELS], frame_crc[MODELS];
+
 volatile uint32_t crc_catalogue_seed = 25127u;
 static uint32_t rng_state;
 

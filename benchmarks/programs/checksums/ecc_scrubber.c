@@ -12,6 +12,7 @@ unsigned corrected, uncorrectable, last_bad_word;
 
 static uint8_t column[32]; /* the syndrome of each data bit */
 static uint32_t row_mask[CHECK_BITS];
+
 volatile uint32_t ecc_scrubber_seed = 60137u;
 static uint32_t rng_state;
 

@@ -13,6 +13,7 @@ uint8_t sample[6] = {'f', 'o', 'o', 'b', 'a', 'r'};
 char sample_text[8];
 
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 volatile uint32_t base64_seed = 5887u;
 static uint32_t rng_state;
 

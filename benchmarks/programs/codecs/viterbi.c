@@ -16,6 +16,7 @@ uint16_t final_metric;
 static uint8_t branch_bits[2 * STATES];
 static uint16_t metrics[2][STATES];
 static uint16_t survivors[STEPS];
+
 volatile uint32_t viterbi_seed = 75229u;
 static uint32_t rng_state;
 

@@ -38,6 +38,7 @@ struct sensors samples[EVENTS];
 uint16_t pulse_us[EVENTS][CYLINDERS];
 int16_t dwell_start_us[EVENTS][CYLINDERS];
 static uint8_t retard[CYLINDERS];
+
 volatile uint32_t engine_maps_seed = 44803u;
 static uint32_t rng_state;
 

@@ -1,8 +1,8 @@
-/* A Mamdani fuzzy controller that sets a fan's speed from temperature and its trend, with
+/* A Mamdani fuzzy controller in float that sets a fan's speed from temperature and its trend, with
  * trapezoid sets and centre-of-gravity output. */
 #include <stdint.h>
 
-#define EXPECTED 0x4db7b298u
+#define EXPECTED 4.7318662e+03f
 #define SETS 5
 #define TRENDS 3
 #define CASES 12
@@ -10,7 +10,7 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 typedef struct {
-    short rise, top, fall, end;
+    float rise, top, fall, end;
 } Trapezoid;
 
 Trapezoid heat_sets[SETS] = {
@@ -20,7 +20,7 @@ Trapezoid speed_sets[SETS] = {
     {-1, 0, 8, 32}, {8, 32, 36, 60}, {36, 60, 68, 92}, {68, 92, 96, 120}, {96, 120, 128, 129}};
 unsigned char rules[SETS][TRENDS] = {{0, 0, 1}, {0, 1, 2}, {1, 2, 3}, {2, 3, 4}, {4, 4, 4}};
 signed char heat[CASES], trend[CASES];
-unsigned char fan_percent[CASES];
+float fan_percent[CASES];
 
 volatile uint32_t fuzzy_fan_seed = 83872u;
 static uint32_t rng_state;
@@ -44,69 +44,69 @@ void fuzzy_fan_init(void)
     }
 }
 
-static int membership(const Trapezoid *t, int x)
+static float membership(const Trapezoid *t, float x)
 {
     if (x <= t->rise || x >= t->end) {
-        return 0;
+        return 0.0f;
     }
     if (x < t->top) {
-        return 255 * (x - t->rise) / (t->top - t->rise);
+        return (x - t->rise) / (t->top - t->rise);
     }
     if (x > t->fall) {
-        return 255 * (t->end - x) / (t->end - t->fall);
+        return (t->end - x) / (t->end - t->fall);
     }
-    return 255;
+    return 1.0f;
 }
 
-static int infer(int temperature, int change)
+static float infer(float temperature, float change)
 {
-    int strength[SETS] = {0};
-    long area = 0, moment = 0;
+    float strength[SETS] = {0};
+    float area = 0, moment = 0;
 
     _Pragma("loopbound min 5 max 5")
     for (int h = 0; h < SETS; h++) {
         _Pragma("loopbound min 3 max 3")
         for (int t = 0; t < TRENDS; t++) {
-            int a = membership(&heat_sets[h], temperature);
-            int b = membership(&trend_sets[t], change);
-            int fired = MIN(a, b);
+            float a = membership(&heat_sets[h], temperature);
+            float b = membership(&trend_sets[t], change);
+            float fired = MIN(a, b);
             strength[rules[h][t]] = MAX(strength[rules[h][t]], fired);
         }
     }
     _Pragma("loopbound min 33 max 33")
     for (int x = 0; x <= 128; x += 4) {
-        int height = 0;
+        float height = 0;
         _Pragma("loopbound min 5 max 5")
         for (int s = 0; s < SETS; s++) {
-            int m = membership(&speed_sets[s], x);
+            float m = membership(&speed_sets[s], x);
             height = MAX(height, MIN(m, strength[s]));
         }
         area += height;
-        moment += (long)height * x;
+        moment += height * x;
     }
-    return area ? (int)(moment * 100 / (area * 128)) : 100;
+    return area > 0.0f ? moment / area * (100.0f / 128.0f) : 100.0f;
 }
 
 void _Pragma("entrypoint") fuzzy_fan_run(void)
 {
     _Pragma("loopbound min 12 max 12")
     for (int i = 0; i < CASES; i++) {
-        fan_percent[i] = (unsigned char)infer(heat[i], trend[i]);
+        fan_percent[i] = infer(heat[i], trend[i]);
     }
 }
 
 int main(void)
 {
-    uint32_t sum = 0;
-
     fuzzy_fan_init();
     fuzzy_fan_run();
+    float total = 0.0f;
+
     if (fan_percent[0] > 30 || fan_percent[CASES - 1] < 85) {
         return 1;
     }
     _Pragma("loopbound min 12 max 12")
     for (int i = 0; i < CASES; i++) {
-        sum = (sum ^ (uint32_t)fan_percent[i]) * 16777619u;
+        total += fan_percent[i] * (i + 1);
     }
-    return sum != EXPECTED;
+    return !(total > EXPECTED - 0.05f && total < EXPECTED + 0.05f);
 }

@@ -26,6 +26,7 @@ int32_t temperature[ZONES];
 volatile int16_t ambient = 20 * 16;
 bool derivative_enabled = true;
 uint32_t energy_used, saturated_ticks;
+
 volatile uint32_t oven_pid_seed = 67418u;
 static uint32_t rng_state;
 

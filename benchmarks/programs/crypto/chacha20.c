@@ -12,6 +12,7 @@
 uint8_t key[32];
 uint32_t nonce[3] = {0x09000000, 0x4a000000, 0};
 uint8_t plain[64 * BLOCKS], cipher[64 * BLOCKS], opened[64 * BLOCKS];
+
 volatile uint32_t chacha20_seed = 88272u;
 static uint32_t rng_state;
 

@@ -14,6 +14,7 @@ uint32_t cipher_key[4] = {0x00010203, 0x04050607, 0x08090a0b, 0x0c0d0e0f};
 uint32_t mac_key[4];
 block_t iv, tag;
 block_t page[BLOCKS], sealed[BLOCKS], opened[BLOCKS];
+
 volatile uint32_t xtea_cbc_seed = 12291u;
 static uint32_t rng_state;
 

@@ -16,6 +16,7 @@ uint8_t bitstream[OUTPUTS * RATIO / 8];
 int16_t pcm[OUTPUTS];
 int16_t droop[3] = {-3, 22, -3};
 struct cic cic;
+
 volatile uint32_t cic_decimator_seed = 38365u;
 static uint32_t rng_state;
 

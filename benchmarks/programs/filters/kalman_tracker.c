@@ -24,6 +24,7 @@ struct tuning tuning = {0.1f, 0.05f, 0.4f, 16.0f};
 struct track tracks[TARGETS];
 float range[SCANS][TARGETS];
 uint8_t detected[SCANS];
+
 volatile uint32_t kalman_tracker_seed = 42550u;
 static uint32_t rng_state;
 

@@ -21,6 +21,7 @@ typedef struct {
 channel_t channels[CHANNELS] = {{48, 40, 0}, {64, 35, 0}, {40, 50, 0}};
 int16_t raw[SAMPLES][CHANNELS];
 int16_t clean[SAMPLES][CHANNELS];
+
 volatile uint32_t spike_remover_seed = 7790u;
 static uint32_t rng_state;
 

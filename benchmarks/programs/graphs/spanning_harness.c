@@ -19,6 +19,7 @@ uint32_t total_length, wires;
 
 static uint8_t parent[NODES], size[NODES];
 static int8_t cheapest[NODES];
+
 volatile uint32_t spanning_harness_seed = 32735u;
 static uint32_t rng_state;
 

@@ -21,6 +21,7 @@ Image copied = {copied_pixels, W, H, W};
 Affine turn = {56756, -32768, 400000, 32768, 56756, -290000};
 Affine identity = {65536, 0, 0, 0, 65536, 0};
 uint8_t opacity = 180;
+
 volatile uint32_t affine_warp_seed = 42421u;
 static uint32_t rng_state;
 

@@ -16,6 +16,7 @@ int threshold;
 
 static uint16_t histogram[LEVELS];
 static uint8_t curve[LEVELS];
+
 volatile uint32_t auto_threshold_seed = 79856u;
 static uint32_t rng_state;
 

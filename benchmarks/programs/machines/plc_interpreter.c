@@ -51,6 +51,7 @@ int16_t analogue[SCANS][INPUTS];
 int32_t outputs[SCANS][4];
 struct machine plc;
 unsigned overruns;
+
 volatile uint32_t plc_interpreter_seed = 29762u;
 static uint32_t rng_state;
 

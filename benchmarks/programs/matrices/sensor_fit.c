@@ -2,8 +2,8 @@
  * triangular system of a cubic by Givens rotations without square roots, and back-substitutes. */
 #include <stdint.h>
 
-#define EXPECTED 4.5083267083614e+00
-#define POINTS 12
+#define EXPECTED 4.5204604776619e+00
+#define POINTS 24
 #define TERMS 4
 
 double reading[POINTS], reference[POINTS];
@@ -24,9 +24,9 @@ static uint32_t next_random(void)
 void sensor_fit_init(void)
 {
     rng_state = sensor_fit_seed;
-    _Pragma("loopbound min 12 max 12")
+    _Pragma("loopbound min 24 max 24")
     for (int i = 0; i < POINTS; i++) {
-        double x = (i - 6) * 0.25 + next_random() / 1048576.0;
+        double x = (i - 12) * 0.125 + next_random() / 1048576.0;
         reading[i] = x;
         reference[i] =
             1.5 + x * (2.0 + x * (-0.5 + x * 0.125)) + ((int)(next_random() & 15) - 8) * 1e-5;
@@ -59,7 +59,7 @@ static void fold_row(double *row)
 
 void _Pragma("entrypoint") sensor_fit_run(void)
 {
-    _Pragma("loopbound min 12 max 12")
+    _Pragma("loopbound min 24 max 24")
     for (int i = 0; i < POINTS; i++) {
         double row[TERMS + 1];
 

@@ -28,6 +28,7 @@ int8_t conv_weights[FILTERS * KERNEL * AXES], hidden_weights[HIDDEN * FEATURES],
 int16_t biases[FILTERS + HIDDEN + CLASSES];
 int8_t activations[POSITIONS][FILTERS], pooled[FEATURES], hidden[HIDDEN], scores[CLASSES];
 int verdict;
+
 volatile uint32_t tiny_network_seed = 50549u;
 static uint32_t rng_state;
 

@@ -25,6 +25,7 @@ uint16_t accept_mask = 0x700, accept_code = 0x200;
 frame_t received[FRAMES], forwarded[FRAMES];
 int32_t physical[FRAMES][SIGNALS];
 int forwarded_count;
+
 volatile uint32_t can_gateway_seed = 4959u;
 static uint32_t rng_state;
 

@@ -25,6 +25,7 @@ unsigned delivered, framing_errors, wire_bytes;
 static struct ring tx;
 static uint8_t run_left;
 static bool zero_pending;
+
 volatile uint32_t cobs_link_seed = 77301u;
 static uint32_t rng_state;
 

@@ -20,6 +20,7 @@ uint32_t response[LOADS][TASKS];
 unsigned highest_safe_percent;
 
 static const uint16_t periods[TASKS] = {1000, 2000, 2500, 5000, 10000, 20000, 25000, 50000};
+
 volatile uint32_t response_time_seed = 59128u;
 static uint32_t rng_state;
 

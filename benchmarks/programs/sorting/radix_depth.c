@@ -16,6 +16,7 @@ int16_t camera[3] = {120, -40, 15}, view[3] = {140, 90, -190};
 uint16_t depth[SPRITES];
 uint8_t draw_order[SPRITES];
 static uint8_t scratch[SPRITES];
+
 volatile uint32_t radix_depth_seed = 9259u;
 static uint32_t rng_state;
 

@@ -1,21 +1,23 @@
-/* Telephone keypad decoder. Four Goertzel resonators run side by side in registers, once over
+/* Telephone keypad decoder. Four Goertzel resonators in float run side by side, once over
  * the row tones and once over the column tones. */
 #include <stdbool.h>
 #include <stdint.h>
 
-#define EXPECTED 0x4bf51ac1u
+#define EXPECTED 3.2935583e+02f
 #define DIGITS 4
 #define BLOCK 160
 
-/* 2 cos(w) and sin(w) in Q12 at 8 kHz: 697 to 941 Hz, then 1209 to 1633 Hz. */
-int16_t twice_cosine[8] = {6995, 6739, 6425, 6055, 4768, 4081, 3271, 2329};
-static const int16_t sine[8] = {2132, 2329, 2541, 2759, 3331, 3552, 3755, 3927};
+/* 2 cos(w) and sin(w) at 8 kHz: 697 to 941 Hz, then 1209 to 1633 Hz. */
+float twice_cosine[8] = {1.7077f, 1.6453f, 1.5687f, 1.4782f, 1.1641f, 0.9964f, 0.7986f, 0.5685f};
+static const float sine[8] = {0.5205f, 0.5686f, 0.6203f, 0.6736f,
+                              0.8132f, 0.8671f, 0.9168f, 0.9587f};
 static const char keypad[4][5] = {"123A", "456B", "789C", "*0#D"};
 
 int16_t audio[DIGITS][BLOCK];
-int32_t energy[DIGITS][8];
-int32_t squelch = 2000;
+float energy[DIGITS][8];
+float squelch = 0.1f;
 char dialled[DIGITS], decoded[DIGITS];
+
 volatile uint32_t dtmf_goertzel_seed = 54755u;
 static uint32_t rng_state;
 
@@ -28,11 +30,11 @@ static uint32_t next_random(void)
 
 static void add_tone(int16_t *out, int tone)
 {
-    int32_t previous = 0, now = sine[tone];
+    float previous = 0.0f, now = sine[tone];
     _Pragma("loopbound min 160 max 160")
     for (int n = 0; n < BLOCK; n++) {
-        int32_t next = (twice_cosine[tone] * now >> 12) - previous;
-        out[n] += (int16_t)(now / 32);
+        float next = twice_cosine[tone] * now - previous;
+        out[n] += (int16_t)(now * 8000.0f);
         previous = now;
         now = next;
     }
@@ -50,23 +52,22 @@ void dtmf_goertzel_init(void)
     }
 }
 
-static int32_t power(int32_t s1, int32_t s2, int32_t coefficient)
+static float power(float s1, float s2, float coefficient)
 {
-    s1 >>= 5;
-    s2 >>= 5;
-    return s1 * s1 + s2 * s2 - (coefficient * s1 >> 12) * s2;
+    return (s1 * s1 + s2 * s2 - coefficient * s1 * s2) / BLOCK;
 }
 
-static void measure_group(const int16_t *x, const int16_t *k, int32_t *out)
+static void measure_group(const int16_t *x, const float *k, float *out)
 {
-    int32_t a1 = 0, a2 = 0, b1 = 0, b2 = 0, c1 = 0, c2 = 0, d1 = 0, d2 = 0;
+    float a1 = 0, a2 = 0, b1 = 0, b2 = 0, c1 = 0, c2 = 0, d1 = 0, d2 = 0;
 
     _Pragma("loopbound min 160 max 160")
     for (int n = 0; n < BLOCK; n++) {
-        int32_t a0 = x[n] + (k[0] * a1 >> 12) - a2;
-        int32_t b0 = x[n] + (k[1] * b1 >> 12) - b2;
-        int32_t c0 = x[n] + (k[2] * c1 >> 12) - c2;
-        int32_t d0 = x[n] + (k[3] * d1 >> 12) - d2;
+        float in = x[n] * (1.0f / 32768.0f);
+        float a0 = in + k[0] * a1 - a2;
+        float b0 = in + k[1] * b1 - b2;
+        float c0 = in + k[2] * c1 - c2;
+        float d0 = in + k[3] * d1 - d2;
         a2 = a1, a1 = a0;
         b2 = b1, b1 = b0;
         c2 = c1, c1 = c0;
@@ -79,7 +80,7 @@ static void measure_group(const int16_t *x, const int16_t *k, int32_t *out)
 }
 
 /* The tone that stands 6 dB above the rest of its group, or -1. */
-static int dominant(const int32_t *e)
+static int dominant(const float *e)
 {
     int best = 0;
     _Pragma("loopbound min 3 max 3")
@@ -112,10 +113,10 @@ void _Pragma("entrypoint") dtmf_goertzel_run(void)
 
 int main(void)
 {
-    uint32_t sum = 0;
-
     dtmf_goertzel_init();
     dtmf_goertzel_run();
+    float total = 0.0f;
+
     _Pragma("loopbound min 4 max 4")
     for (int d = 0; d < DIGITS; d++) {
         if (decoded[d] != dialled[d]) {
@@ -123,11 +124,11 @@ int main(void)
         }
     }
     _Pragma("loopbound min 4 max 4")
-    for (int i = 0; i < DIGITS; i++) {
+    for (int d = 0; d < DIGITS; d++) {
         _Pragma("loopbound min 8 max 8")
-        for (int j = 0; j < 8; j++) {
-            sum = sum * 65599u + (uint32_t)energy[i][j];
+        for (int tone = 0; tone < 8; tone++) {
+            total += energy[d][tone] * (1 + tone + 8 * d);
         }
     }
-    return sum != EXPECTED;
+    return !(total > EXPECTED - 0.2f && total < EXPECTED + 0.2f);
 }

@@ -10,6 +10,7 @@ int16_t tile[SIDE * SIDE];
 int16_t bands[SIDE * SIDE];
 int16_t restored[SIDE * SIDE];
 static int16_t line[SIDE];
+
 volatile uint32_t lifting_wavelet_seed = 29464u;
 static uint32_t rng_state;
 
