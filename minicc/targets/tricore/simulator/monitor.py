@@ -2,32 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from minicc.errors import Loc
-from minicc.ir.facts import CallPath, LoopFact, Restriction
+from minicc.ir.facts import CallPath, LoopFact
 from minicc.link.image import CodeFunction, Image
 from minicc.targets.tricore.isa import decode
 from minicc.targets.tricore.simulator import follow
 from minicc.targets.tricore.simulator.follow import Event
 from minicc.targets.tricore.simulator.jit import Array
 from minicc.targets.tricore.simulator.traps import Trap, line_at
+from minicc.wcet.facts import Fact, InForce
 
 _UNLIMITED = 2**63 - 1
 _MARK_KINDS = {"enter": follow.ENTER, "iter": follow.ITER, "count": follow.COUNT}
-
-
-class Claims(NamedTuple):
-    """What a run must keep to."""
-
-    loops: Mapping[str, LoopFact] = {}
-    restrictions: Sequence[Restriction] = ()
-    depths: Mapping[str, tuple[int, Loc]] = {}  # activations of a function at once
-    targets: Mapping[int, tuple[Sequence[str], Loc]] = {}  # by the address of an indirect call
 
 
 @dataclass(frozen=True)
@@ -79,8 +70,8 @@ def _indirect_calls(image: Image, fn: CodeFunction) -> Iterator[tuple[int, int]]
 
 
 class Monitor:
-    def __init__(self, image: Image, claims: Claims) -> None:
-        self._claims = claims
+    def __init__(self, image: Image, facts: InForce) -> None:
+        self._facts = facts
         self._code = sorted(image.functions.values(), key=lambda fn: fn.address)
         self._addresses = np.array([fn.address for fn in self._code], np.int64)
         self._loop_numbers: dict[str, int] = {}
@@ -89,7 +80,7 @@ class Monitor:
         self._tabulate_sites(image)
 
         self._loops = np.zeros(len(self._loop_numbers), follow.LOOP)
-        self._loops["limit"] = [_loop_limit(claims.loops.get(name)) for name in self._loop_numbers]
+        self._loops["limit"] = [_loop_limit(facts.loops.get(name)) for name in self._loop_numbers]
         self._counts, self._at_entry = np.zeros((2, len(self._count_numbers)), np.int64)
         depth = image.machine.memories["local"].size // 64 + 1  # each call takes a context
         self._frames = np.zeros(depth, follow.FRAME)
@@ -114,8 +105,8 @@ class Monitor:
                     marks.append((_MARK_KINDS[kind], numbers.setdefault(name, len(numbers)), slot))
                 span = block.address, block.address + block.size
                 blocks.append((*span, first_succ, len(succs), first_mark, len(marks)))
-            depth = self._claims.depths.get(fn.name)
-            limit = min(depth[0], _UNLIMITED) if depth else _UNLIMITED
+            depth = self._facts.depths.get(fn.name)
+            limit = depth.max if depth else _UNLIMITED
             functions.append((first_block, len(slots), limit, 0, 0, 0, 0, 0, 0))
         self._functions = np.array(functions, follow.FUNCTION)
         self._graph = (
@@ -129,9 +120,14 @@ class Monitor:
         self._sites = [(fn, address) for fn, address, _ in found]
         self._returns = np.array([back for _, _, back in found], np.int64)
         self._targets = np.zeros((len(found), len(self._code)), np.uint8)
-        for row, (_, address) in zip(self._targets, self._sites, strict=True):
-            if claim := self._claims.targets.get(address):
-                row[[fn.name not in claim[0] for fn in self._code]] = follow.FORBIDDEN
+        for row, site in zip(self._targets, self._sites, strict=True):
+            if fact := self._fact_on_call(*site):
+                row[[fn.name not in fact.names for fn in self._code]] = follow.FORBIDDEN
+
+    def _fact_on_call(self, fn: CodeFunction, address: int) -> Fact | None:
+        loc = line_at(fn, address)
+        facts = reversed(self._facts.calls)
+        return next((f for f in facts if f.place.covers(loc) or f.place.function == fn.name), None)
 
     @property
     def position(self) -> int:
@@ -157,9 +153,7 @@ class Monitor:
         return self._check_restrictions() if self._cursor["entry_depth"][0] else None
 
     def _check_restrictions(self) -> Trap | None:
-        for restriction in self._claims.restrictions:
-            if any(name not in self._count_numbers for _, name in restriction.terms):
-                continue  # nothing counts it, which the analyser reports
+        for restriction in self._facts.restrictions:
             numbers = {name: self._count_numbers[name] for _, name in restriction.terms}
             counts = {name: int(self._counts[n] - self._at_entry[n]) for name, n in numbers.items()}
             left = sum(factor * counts[name] for factor, name in restriction.terms if factor > 0)
@@ -175,7 +169,7 @@ class Monitor:
         cursor = self._cursor[0]
         subject = int(cursor["subject"])
         if event == Event.LOOP_BOUND:
-            fact = self._claims.loops[list(self._loop_numbers)[subject]]
+            fact = self._facts.loops[list(self._loop_numbers)[subject]]
             return Trap(
                 f"this loop in '{fact.function}' reached iteration {self._loops[subject]['most']},"
                 f" but its bound is {fact.max}",
@@ -183,15 +177,16 @@ class Monitor:
             )
         if event == Event.RECURSION:
             name = self._code[subject].name
-            depth, loc = self._claims.depths[name]
+            depth, loc = self._facts.depths[name].max, self._facts.depths[name].loc
             return Trap(f"'{name}' reached depth {depth + 1}, but its bound is {depth}", loc)
         if event == Event.TARGET:
             fn, address = self._sites[cursor["site"]]
-            names, loc = self._claims.targets[address]
+            claim = self._fact_on_call(fn, address)
+            assert claim
             return Trap(
                 f"the call at {line_at(fn, address)} reached '{self._code[subject].name}',"
-                f" but its targets are {', '.join(names) or 'none'}",
-                loc,
+                f" but its targets are {', '.join(claim.names)}",
+                claim.loc,
             )
         fn = self._code[self._frames[cursor["depth"]]["function"]]
         return Trap(

@@ -6,10 +6,10 @@ from minicc.targets.tricore.isa import Insn, predicted_taken
 from minicc.targets.tricore.machine import Machine
 from minicc.targets.tricore.simulator import core
 from minicc.targets.tricore.simulator.core import (
+    ABSENT,
     EQUAL,
     GREATER,
     LESS,
-    ABSENT,
     UNSIGNED,
     ZERO,
     Action,

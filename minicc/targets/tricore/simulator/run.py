@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from minicc.errors import NOWHERE, Loc
-from minicc.ir.facts import LoopFact, Restriction
 from minicc.link.image import Image
 from minicc.targets.tricore.simulator import core
 from minicc.targets.tricore.simulator.board import Board, Memories
 from minicc.targets.tricore.simulator.core import Stop
-from minicc.targets.tricore.simulator.monitor import Claims, Monitor, Profile
+from minicc.targets.tricore.simulator.jit import Array
+from minicc.targets.tricore.simulator.monitor import Monitor, Profile
 from minicc.targets.tricore.simulator.traps import Trap, explain, locate
+from minicc.wcet.facts import InForce, in_force
 
 MAX_STEPS = 2_000_000_000
 TRAP_STATUS = 125
 TRAP_FUNCTION = "__minicc_trap"
 # Python sees Ctrl-C only between slices. A traced slice should fit in the host's cache.
 _SLICE, _TRACED_SLICE = 1 << 22, 1 << 13
+_NO_FACTS = InForce({}, (), {}, (), ())
 
 
 @dataclass(frozen=True)
@@ -55,26 +57,16 @@ def simulate(
     warm_cache: int | None = None,
     memory: Mapping[int, bytes] | None = None,
     on_output: Callable[[bytes], object] | None = None,
-    loops: Mapping[str, LoopFact] | None = None,
-    restrictions: Sequence[Restriction] | None = None,
-    depths: Mapping[str, tuple[int, Loc]] | None = None,
-    targets: Mapping[int, tuple[Sequence[str], Loc]] | None = None,
+    facts: InForce | None = None,
 ) -> Run:
     """Run a program. A trap, the step limit and a broken fact are results, not exceptions.
 
     `warm_cache` seeds the cache's contents at the first call of the entry. `memory` is written, by
-    address, once start-up is over. The last four are what `check_facts` checks (see Claims);
-    `loops` and `restrictions` default to the image's.
+    address, once start-up is over. `check_facts` checks `facts`, by default the image's own.
     """
-    claims = Claims(
-        image.loops if loops is None else loops,
-        image.restrictions if restrictions is None else restrictions,
-        depths or {},
-        targets or {},
-    )
-    monitor = (
-        Monitor(image, claims if check_facts else Claims()) if check_facts or profile else None
-    )
+    monitor = None
+    if check_facts or profile:
+        monitor = Monitor(image, (facts or in_force(image)) if check_facts else _NO_FACTS)
     driver = _Driver(image, monitor, warm_cache, memory or {}, on_output)
     trap = driver.run(max_steps)
     state = driver.board.state
@@ -129,17 +121,21 @@ class _Driver:
         while (before := self._steps) < max_steps:
             stop = board.execute(min(max_steps - before, len(trace) or _SLICE), trace)
             self._steps = int(board.state["steps"])
-            # A jump to where there is no code is better explained as that.
-            broken = monitor and monitor.follow(trace[: self._steps - before])
-            if monitor and broken:
-                self._steps = before + monitor.position
-                lost = stop == Stop.NO_CODE and self._steps == board.state["steps"]
-                return explain(board, stop) if lost else broken
+            if monitor and (broken := self._check(monitor, trace[: self._steps - before], stop)):
+                return broken
             if stop == Stop.EXIT:
                 return monitor.finish() if monitor else None
             if trap := self._serve(stop):
                 return trap
         return explain(board, Stop.SLICE)
+
+    def _check(self, monitor: Monitor, steps: Array, stop: Stop) -> Trap | None:
+        if stop in (Stop.EXIT, Stop.NO_CODE) or self.board.state["pc"] == self._trap:
+            # The run ends with this step, so it leads to no block.
+            steps["flow"][-1:], steps["end"][-1:] = core.Flow.ONWARD, -1
+        if broken := monitor.follow(steps):
+            self._steps -= len(steps) - monitor.position
+        return broken
 
     def _serve(self, stop: Stop) -> Trap | None:
         if stop == Stop.UNDECODED:
