@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from minicc.analysis.calls import CallGraph
+from minicc.analysis.frequency import guess_trips
 from minicc.analysis.loops import Loop, Loops
 from minicc.ir.core import Block, Instr, Module
 
-USUAL_ROUNDS = 8  # of a loop or recursion about which nothing is known
+_USUAL_CALLS = 8  # of a recursion, or of calls through a pointer
 _HOTTEST = 1 << 20
 
 _SIZES = {
@@ -30,19 +31,11 @@ def code_size(blocks: Iterable[Block]) -> int:
     return sum(instr_size(instr) for block in blocks for instr in block.instrs)
 
 
-def stated_rounds(loop: Loop[Block], module: Module) -> int | None:
-    """The bound that the loop's flow facts give."""
-    marks = [instr.mark for block in loop.blocks for instr in block.instrs if instr.op == "mark"]
-    inner = {mark.name for mark in marks if mark.kind == "enter"}
-    bounds = (module.loops[m.name].max for m in marks if m.kind == "iter" and m.name not in inner)
-    return min((bound for bound in bounds if bound is not None), default=None)
-
-
 def block_heat(loops: Loops[Block], module: Module) -> dict[Block, int]:
     """How often each block in a loop runs for one call of its function, on the worst path."""
     heat: dict[Loop[Block] | None, int] = {None: 1}
     for loop in reversed(loops.all):
-        rounds = stated_rounds(loop, module) or USUAL_ROUNDS
+        rounds = round(guess_trips(loop, loops, module.loops))
         heat[loop] = min(heat[loop.parent] * rounds, _HOTTEST)
     return {block: heat[loop] for block, loop in loops.innermost.items()}
 
@@ -59,10 +52,10 @@ class Heat:
             if graph.callees[name] and len(fn.blocks) > 1
         }
         for fn in reversed(graph.bottom_up):
-            total = USUAL_ROUNDS if fn.name in graph.address_taken else 0
+            total = _USUAL_CALLS if fn.name in graph.address_taken else 0
             for caller, block, call in graph.sites[fn.name]:
                 repeats = inside.get(caller.name, {}).get(block, 1)
                 self.calls[call] = self.functions.get(caller.name, 1) * repeats
                 total += self.calls[call]
-            depth = USUAL_ROUNDS if fn.name in graph.recursive else 1
+            depth = _USUAL_CALLS if fn.name in graph.recursive else 1
             self.functions[fn.name] = min(max(total, 1) * depth, _HOTTEST)

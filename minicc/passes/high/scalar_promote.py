@@ -1,0 +1,142 @@
+"""Keep a location that a loop writes in a register: load it before, and store it on the way out."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from minicc.analysis.aliases import Location
+from minicc.analysis.costs import block_heat
+from minicc.analysis.effects import MEMORY_OPS, Effects, Memory
+from minicc.analysis.induction import Induction
+from minicc.analysis.loops import Loop, Loops
+from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand
+from minicc.ir.edit import Builder, split_edge
+from minicc.ir.ops import IN_REGISTER
+from minicc.ir.ssa import values_on_entry
+from minicc.passes.context import Context
+from minicc.passes.high.convert import as_loaded
+from minicc.passes.loop_edit import Preheader, with_tidy_loops
+
+_REGISTERS = 6  # for the promoted locations of a loop and the loops around it
+_MOST_TRIED = 24
+
+_Accesses = dict[Instr, Block]
+
+
+def run_module(module: Module, ctx: Context) -> bool:
+    memory = Effects(module).memory
+    changed = False
+    for fn in module.functions.values():
+        changed |= with_tidy_loops(fn, partial(_promote_all, fn, module, memory[fn.name]))
+    return changed
+
+
+def _promote_all(fn: Function, module: Module, memory: Memory, loops: Loops[Block]) -> bool:
+    heat = block_heat(loops, module)
+    free: dict[Loop[Block] | None, int] = {None: _REGISTERS}
+    for loop in reversed(loops.all):
+        free[loop] = free[loop.parent]
+        if free[loop]:
+            free[loop] -= _Promoter(fn, module, memory, loops, loop).run(free[loop], heat)
+    return min(free.values()) < _REGISTERS
+
+
+class _Promoter:
+    def __init__(
+        self, fn: Function, module: Module, memory: Memory, loops: Loops[Block], loop: Loop[Block]
+    ) -> None:
+        self.fn = fn
+        self.module = module
+        self.memory = memory
+        self.dom = loops.dominators
+        self.loop = loop
+        self.groups: dict[Location, _Accesses] = {}
+        self.touched = 0  # the regions that anything but a plain load or store may reach
+        for block in loop.blocks:
+            for instr in block.instrs:
+                if instr.op in ("load", "store"):
+                    self.groups.setdefault(memory.accessed(instr), {})[instr] = block
+                elif instr.op in MEMORY_OPS:
+                    reads, writes = memory.effect(instr)
+                    self.touched |= reads | writes
+
+    def run(self, registers: int, heat: dict[Block, int]) -> int:
+        """Promote the busiest locations, and return their number."""
+        written = [
+            location
+            for location, accesses in self.groups.items()
+            if not self.memory.region(location.object) & self.touched
+            and any(instr.op == "store" for instr in accesses)
+        ]
+        exits = self.loop.exits()
+        if not written or not exits:
+            return 0
+        induction = Induction(self.loop, self.dom, {})
+        written = [location for location in written if location.base not in induction.varying]
+        written.sort(key=lambda at: -sum(heat[block] for block in self.groups[at].values()))
+        leaving = [source for source, _ in exits]
+        chosen = [at for at in written[:_MOST_TRIED] if self.is_legal(at, leaving)][:registers]
+        if chosen:
+            ways_out = [(source, split_edge(self.fn, source, target)) for source, target in exits]
+            for location in chosen:
+                self.promote(location, Preheader(self.fn, induction), ways_out)
+        return len(chosen)
+
+    def is_legal(self, location: Location, leaving: list[Block]) -> bool:
+        accesses = self.groups[location]
+        loaded_as = {instr.type for instr in accesses if instr.op == "load"}
+        if len(loaded_as) > 1 or len({IN_REGISTER[instr.type] for instr in accesses}) > 1:
+            return False
+        if any(instr.access.volatile for instr in accesses):
+            return False
+        others = (at for at in self.groups if not self.memory.is_constant(at.object))
+        if any(at != location and self.memory.may_overlap(at, location) for at in others):
+            return False
+        # The new load and stores must not reach memory that the loop might not have written.
+        return self.is_writable(location) or any(
+            instr.op == "store" and all(self.dom.dominates(block, end) for end in leaving)
+            for instr, block in accesses.items()
+        )
+
+    def is_writable(self, location: Location) -> bool:
+        home = location.base
+        if not isinstance(home, Addr) or self.memory.is_constant(home):
+            return False
+        found = self.fn.slots[home.name] if home.local else self.module.globals.get(home.name)
+        if found is None or (location.offset | found.align) % min(location.size, 4):
+            return False
+        return 0 <= location.offset <= found.size - location.size
+
+    def promote(
+        self, location: Location, before: Preheader, ways_out: list[tuple[Block, Block]]
+    ) -> None:
+        accesses = self.groups[location]
+        sample = min(accesses, key=lambda instr: instr.op != "load")
+        type, pointer = sample.type, before.hoist(sample.args[0])
+        is_read = sample.op == "load"
+        at_end: dict[Block, Operand] = {before.block: before.value("load", type, pointer)}
+        readers: list[tuple[Instr, Block]] = []  # whose last argument is the value on entry
+        for block in dict.fromkeys(accesses.values()):
+            out: list[Instr] = []
+            for instr in block.instrs:
+                if instr not in accesses:
+                    out.append(instr)
+                elif instr.op == "store":
+                    build = Builder(self.fn, out, instr.loc)
+                    value = as_loaded(build, instr.args[1], type) if is_read else instr.args[1]
+                    at_end[block] = value
+                else:
+                    instr.become("copy", [at_end.get(block, 0)])
+                    out.append(instr)
+                    if block not in at_end:
+                        readers.append((instr, block))
+            block.instrs = out
+        for source, way_out in ways_out:
+            store = Instr("store", type, (), (pointer, at_end.get(source, 0)), loc=sample.loc)
+            way_out.instrs.insert(0, store)
+            if source not in at_end:
+                readers.append((store, source))
+        wanted = (block for _, block in readers)
+        on_entry = values_on_entry(self.fn, self.dom.preds, IN_REGISTER[type], at_end, wanted)
+        for instr, block in readers:
+            instr.args[-1] = on_entry[block]
