@@ -18,3 +18,9 @@ MAX_ALIGNMENT = 2**15
 
 MAX_ERRORS = 50  # reading stops at this many
 MAX_WARNINGS = 200  # the preprocessor drops any more
+
+OBJECT_SIZE = 2**31 - 1  # bytes in one type, as in GCC; the linker knows what fits in memory
+INITIALISED_SIZE = 2**26  # how far into an object its initialiser may reach, in bytes
+RANGE_COPIES = 500_000  # values that `[a ... b]` designators repeat, other than plain numbers
+ALIGNMENT = 2**16
+RECURSION = 200_000  # Python frames while checking and lowering: enough for what the parser takes

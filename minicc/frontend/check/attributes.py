@@ -1,0 +1,109 @@
+"""GNU attributes: those that change the program, those that are ignored, and those refused."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from minicc.errors import Loc
+from minicc.frontend import ctype, limits, syntax
+from minicc.frontend.check import expressions, literals
+from minicc.frontend.check.context import Context
+from minicc.frontend.ctype import Type
+from minicc.frontend.typed import Symbol
+
+_FLAGS = """always_inline common constructor deprecated destructor gnu_inline nocommon noinline
+noipa noreturn packed used warn_unused_result weak"""
+_HINTS = """access alloc_align alloc_size artificial assume_aligned cold const designated_init error
+externally_visible fallthrough flatten format format_arg hot leaf longcall malloc may_alias no_icf
+no_instrument_function no_reorder no_sanitize no_sanitize_address no_sanitize_undefined
+no_stack_protector noclone nonnull nonstring noplt nothrow optimize pure retain returns_nonnull
+sentinel unused visibility warning"""
+# To ignore one of these would change what the program does.
+_REFUSED = """ifunc interrupt interrupt_handler ms_struct naked returns_twice scalar_storage_order
+transparent_union vector_size weakref"""
+_TREATMENT = {
+    name: treatment
+    for treatment, names in (("flag", _FLAGS), ("hint", _HINTS), ("refused", _REFUSED))
+    for name in names.split()
+}
+_INTEGER_MODES = {"QI": 1, "byte": 1, "HI": 2, "SI": 4, "word": 4, "pointer": 4, "DI": 8}
+_FLOATING_MODES = {"SF": ctype.FLOAT, "DF": ctype.DOUBLE}
+_LARGEST_USEFUL_ALIGNMENT = 8
+
+
+class Attributes:
+    """What a list of attributes asks for."""
+
+    def __init__(self) -> None:
+        self.flags: set[str] = set()
+        self.align = 0
+        self.mode: syntax.Name | None = None
+        self.cleanup: syntax.Name | None = None
+        self.alias = ""
+
+    def copy(self) -> Attributes:
+        new = Attributes()
+        vars(new).update(vars(self), flags=set(self.flags))
+        return new
+
+    def add(self, ctx: Context, nodes: Iterable[syntax.Attribute]) -> Attributes:
+        for node in nodes:
+            self._add(ctx, _bare(node.name), node)
+        return self
+
+    def _add(self, ctx: Context, name: str, node: syntax.Attribute) -> None:
+        argument = node.args[0] if len(node.args) == 1 else None
+        treatment = _TREATMENT.get(name)
+        if name == "aligned" and len(node.args) <= 1:
+            chosen = alignment(ctx, argument) if argument else _LARGEST_USEFUL_ALIGNMENT
+            self.align = max(self.align, chosen)
+        elif name == "mode" and isinstance(argument, syntax.Name):
+            self.mode = argument
+        elif name == "cleanup" and isinstance(argument, syntax.Name):
+            self.cleanup = argument
+        elif name == "alias" and isinstance(argument, syntax.String):
+            self.alias = literals.text_of(ctx, argument)
+        elif name in ("aligned", "mode", "cleanup", "alias"):
+            ctx.error(node.loc, f"wrong arguments for the '{name}' attribute")
+        elif treatment == "refused":
+            ctx.error(node.loc, f"the '{name}' attribute is not supported")
+        elif treatment == "flag":
+            self.flags.add(name)
+            if node.args and name in ("constructor", "destructor"):
+                ctx.warn(node.loc, f"the priority of a {name} is ignored")
+            elif node.args and name != "deprecated":
+                ctx.error(node.loc, f"the '{name}' attribute takes no arguments")
+        elif treatment is None:
+            ctx.warn(node.loc, f"the '{name}' attribute is ignored")
+
+    def resize(self, ctx: Context, type: Type) -> Type:
+        """The type that the `mode` attribute makes of the declared one."""
+        if self.mode is None:
+            return type
+        mode = _bare(self.mode.name)
+        if type.integer and mode in _INTEGER_MODES:
+            return ctype.qualified(ctype.integer_of(_INTEGER_MODES[mode], type.signed), type.quals)
+        if not type.floating or mode not in _FLOATING_MODES:
+            ctx.reject(self.mode.loc, f"mode '{mode}' is not supported for type '{type}'")
+        return ctype.qualified(_FLOATING_MODES[mode], type.quals)
+
+    def apply(self, symbol: Symbol) -> None:
+        symbol.flags |= self.flags
+        symbol.align = max(symbol.align, self.align)
+
+
+def _bare(name: str) -> str:
+    return name[2:-2] if name.startswith("__") and name.endswith("__") else name
+
+
+def alignment(ctx: Context, node: syntax.Expr) -> int:
+    """A requested alignment. Zero asks for nothing."""
+    return _checked(ctx, expressions.integer_constant(ctx, node, "an alignment"), node.loc)
+
+
+def _checked(ctx: Context, value: int, loc: Loc) -> int:
+    if value < 0 or value & (value - 1):
+        ctx.reject(loc, f"the alignment {value} is not a power of 2")
+    if value > limits.ALIGNMENT:
+        ctx.reject(loc, f"the alignment {value} exceeds the limit of {limits.ALIGNMENT}")
+    return value

@@ -1,0 +1,62 @@
+"""Function calls, and functions that are called without a declaration."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from minicc.errors import Loc
+from minicc.frontend import build, ctype, library, syntax
+from minicc.frontend import typed as t
+from minicc.frontend.check import builtins, conversions, expressions
+from minicc.frontend.check.context import Context
+from minicc.frontend.typed import Expr, Symbol
+
+
+def call(ctx: Context, node: syntax.Call) -> Expr:
+    if isinstance(node.callee, syntax.Name):
+        name = node.callee.name
+        symbol = ctx.lookup(name)
+        replaceable = symbol is None or (symbol.kind == "function" and not symbol.defined)
+        if replaceable and builtins.is_builtin(name):
+            return builtins.call(ctx, name, node.args, node.callee.loc)
+        if symbol is None:
+            _declare_implicitly(ctx, name, node.callee.loc)
+    callee = expressions.value(ctx, node.callee)
+    return apply(ctx, callee, [expressions.value(ctx, arg) for arg in node.args], node.callee.loc)
+
+
+def _declare_implicitly(ctx: Context, name: str, loc: Loc) -> None:
+    known = library.prototype(name, ctx.char)
+    if known or not ctx.c90:
+        ctx.warn(loc, f"implicit declaration of function '{name}'")
+    if name not in ctx.linked:
+        symbol = Symbol("function", name, known or ctype.function(ctype.INT, None), loc)
+        symbol.linkage = "external"
+        symbol.flags |= {"implicit", "library", "extern"} if known else {"implicit", "extern"}
+        ctx.linked[name] = symbol
+    ctx.function_scope.symbols[name] = ctx.linked[name]
+
+
+def apply(ctx: Context, callee: Expr, args: Sequence[Expr], loc: Loc) -> Expr:
+    symbol = t.called(callee)
+    type = callee.type.target
+    if not callee.type.pointer or type.kind != "function":
+        ctx.reject(loc, f"the called object has type '{callee.type}', which is not a function")
+    name = f"'{symbol.name}'" if symbol else "the function"
+    params = type.params or ()
+    if type.params is not None and (
+        len(args) < len(params) or (len(args) > len(params) and not type.variadic)
+    ):
+        problem = "too few" if len(args) < len(params) else "too many"
+        message = f"{problem} arguments to {name}: {len(args)} for {len(params)}"
+        ctx.reject(loc, message, symbol if symbol and symbol.linkage else None)
+    if not type.target.complete and type.target.kind != "void":
+        ctx.reject(loc, f"{name} returns incomplete type '{type.target}'")
+    converted = []
+    for number, (arg, param) in enumerate(zip(args, params, strict=False), 1):
+        what = f"argument {number} of {name}"
+        if not param.complete:
+            ctx.reject(arg.loc, f"{what} has incomplete type '{param}'")
+        converted.append(conversions.assigned(ctx, arg, param, what, arg.loc))
+    converted += [build.convert(arg, ctype.argument_type(arg.type)) for arg in args[len(params) :]]
+    return t.Call(type.target.plain, loc, callee, converted)

@@ -1,0 +1,186 @@
+"""A whole translation unit: function definitions, and what is settled only at the end."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from minicc.frontend import ctype, library, syntax
+from minicc.frontend import typed as t
+from minicc.frontend.check import declarations, declarators, pragmas, specifiers, statements
+from minicc.frontend.check.context import Body, Context, Rejected
+from minicc.frontend.check.declarators import Entity, Parameters
+from minicc.frontend.ctype import Type
+from minicc.frontend.typed import Symbol
+
+
+def check(ctx: Context, unit: syntax.TranslationUnit) -> t.Program:
+    """The program means something only if `ctx` holds no error afterwards."""
+    for item in unit.items:
+        try:
+            _item(ctx, item)
+        except Rejected:
+            pass
+        except RecursionError:
+            ctx.error(item.loc, "this is nested too deeply to compile")
+    _drop_entrypoint(ctx)
+    for name in ctx.weak_names:
+        if name in ctx.linked:
+            ctx.linked[name].flags.add("weak")
+    for symbol in ctx.linked.values():
+        with suppress(Rejected):
+            _settle(ctx, symbol)
+    return t.Program(list(ctx.linked.values()), ctx.restrictions)
+
+
+def _item(ctx: Context, item: syntax.Item) -> None:
+    if isinstance(item, syntax.Pragma):
+        pragmas.pragma(ctx, item)
+        return
+    if isinstance(item, syntax.FunctionDefinition):
+        _define(ctx, item)
+    elif isinstance(item, syntax.Declaration):
+        declarations.declaration(ctx, item, [])
+    elif isinstance(item, syntax.StaticAssert):
+        declarations.static_assert(ctx, item)
+    elif isinstance(item, syntax.Asm):
+        statements.require_empty(ctx, item)
+    _drop_entrypoint(ctx)
+
+
+def _drop_entrypoint(ctx: Context) -> None:
+    if ctx.entrypoint:
+        ctx.error(ctx.entrypoint, "an entrypoint pragma must be in or before a function's heading")
+        ctx.entrypoint = None
+
+
+def _settle(ctx: Context, symbol: Symbol) -> None:
+    if symbol.kind != "function":
+        if symbol.defined and symbol.type.kind == "array" and not symbol.type.complete:
+            ctx.warn(symbol.loc, f"array '{symbol.name}' is assumed to have one element")
+            symbol.type = ctype.array(symbol.type.target, 1)
+        if symbol.defined:
+            declarations.require_size(ctx, symbol)
+    elif symbol.definition:
+        symbol.actual = symbol.definition.type
+    elif symbol.alias:
+        target = next((s for s in ctx.linked.values() if s.link_name == symbol.alias), None)
+        if target is None or target.definition is None:
+            ctx.reject(symbol.loc, f"'{symbol.alias}' is not a function that this file defines")
+        symbol.definition, symbol.actual = target.definition, target.definition.type
+    elif symbol.type.params is not None:
+        symbol.actual = symbol.type
+    else:
+        symbol.actual = library.prototype(symbol.link_name, ctx.char)
+    if symbol.linkage == "internal" and "referenced" in symbol.flags and not symbol.defined:
+        ctx.warn(symbol.loc, f"static function '{symbol.name}' is used but never defined")
+
+
+def _define(ctx: Context, node: syntax.FunctionDefinition) -> None:
+    try:
+        specs = specifiers.read(ctx, node.specifiers, node.loc)
+        entity = declarators.resolve(ctx, specs, node.declarator, node.loc)
+    except Rejected:
+        declarations.poison(ctx, node.declarator)
+        raise
+    parameters = entity.parameters
+    if parameters is None or specs.storage == "typedef":
+        ctx.reject(entity.loc, f"'{entity.name}' has a body but is not declared as a function")
+    if entity.type.params is None:
+        parameters = _old_parameters(ctx, parameters, node)
+    elif node.old_params:
+        ctx.error(node.old_params[0].loc, "old-style parameter declarations follow a prototype")
+    _check_heading(ctx, entity, parameters)
+    symbol, prototype = _declare(ctx, specs.storage, entity, parameters)
+    ctx.body = Body(symbol, parameters.scope)
+    try:
+        with ctx.nested(parameters.scope):
+            body = [*parameters.sizes, *statements.function_body(ctx, node.body)]
+    finally:
+        ctx.body = None
+    symbol.definition = t.Definition(parameters.symbols, prototype, body, node.body.end)
+
+
+def _check_heading(ctx: Context, entity: Entity, parameters: Parameters) -> None:
+    result = entity.type.target
+    if result.kind != "void" and not result.complete:
+        ctx.reject(entity.loc, f"'{entity.name}' returns incomplete type '{result}'")
+    for symbol in parameters.symbols:
+        if not symbol.type.complete:
+            ctx.reject(symbol.loc, f"parameter '{symbol.name}' has incomplete type '{symbol.type}'")
+    for param in parameters.node.params:
+        node = param.declarator
+        while node is not None and not isinstance(node, syntax.Name):
+            if isinstance(node, syntax.ArrayDeclarator) and node.star:
+                ctx.error(node.loc, "'[*]' is only allowed in a function prototype")
+            node = node.inner
+
+
+def _declare(
+    ctx: Context, storage: str, entity: Entity, parameters: Parameters
+) -> tuple[Symbol, Type]:
+    """The symbol that a definition defines, and the prototype by which it is called."""
+    earlier = ctx.linked.get(entity.name)
+    if earlier and earlier.defined:
+        if "gnu_inline" not in earlier.flags or "extern" in earlier.flags:
+            ctx.reject(entity.loc, f"redefinition of '{entity.name}'", earlier)
+        earlier.flags -= {"gnu_inline", "inline"}
+    prototype = entity.type
+    if prototype.params is None:
+        prototype = _old_prototype(ctx, entity, parameters, earlier)
+        if earlier and earlier.type.params is not None and "implicit" not in earlier.flags:
+            entity = entity._replace(type=prototype)
+    symbol = declarations.declare_function(ctx, storage, entity)
+    symbol.defined, symbol.loc = True, entity.loc
+    if "inline" not in entity.attributes.flags or entity.name == "main":
+        symbol.flags.add("extern")
+    return symbol, prototype
+
+
+def _old_parameters(
+    ctx: Context, parameters: Parameters, node: syntax.FunctionDefinition
+) -> Parameters:
+    """The parameters of `f(a, b) char *b; { ... }`."""
+    names = {name.name: name for name in parameters.node.names}
+    if len(names) < len(parameters.node.names):
+        ctx.reject(parameters.node.loc, "two parameters have the same name")
+    with ctx.nested(parameters.scope) as scope, ctx.collecting_sizes() as sizes:
+        ctx.in_parameters = True
+        try:
+            for declaration in node.old_params:
+                _declare_old(ctx, declaration, names)
+        finally:
+            ctx.in_parameters = False
+    for name in names.values():
+        if name.name not in scope.symbols:
+            if not ctx.c90:
+                ctx.warn(name.loc, f"the type of '{name.name}' defaults to 'int'")
+            scope.symbols[name.name] = Symbol("local", name.name, ctype.INT, name.loc)
+    return parameters._replace(symbols=[scope.symbols[name] for name in names], sizes=sizes)
+
+
+def _declare_old(ctx: Context, node: syntax.Declaration, names: dict[str, syntax.Name]) -> None:
+    specs = specifiers.read(ctx, node.specifiers, node.loc)
+    for declared in node.declared:
+        symbol = declarators.parameter(ctx, specs, declared)
+        if symbol.name not in names:
+            ctx.error(symbol.loc, f"'{symbol.name}' is declared but is not a parameter")
+        if declared.init is not None:
+            ctx.error(symbol.loc, f"parameter '{symbol.name}' is initialised")
+
+
+def _old_prototype(
+    ctx: Context, entity: Entity, parameters: Parameters, earlier: Symbol | None
+) -> Type:
+    """Arguments arrive promoted, unless an earlier prototype says otherwise, as GNU C allows."""
+    own = [symbol.type for symbol in parameters.symbols]
+    if earlier is None or earlier.type.params is None or "implicit" in earlier.flags:
+        return ctype.function(entity.type.target, [ctype.argument_type(type) for type in own])
+    given = earlier.type.params
+    if len(given) != len(own) or not all(
+        ctype.similar(a, b) or ctype.similar(a, ctype.argument_type(b))
+        for a, b in zip(given, own, strict=True)
+    ):
+        ctx.reject(
+            entity.loc, f"the parameters of '{entity.name}' contradict its prototype", earlier
+        )
+    return ctype.function(entity.type.target, given, earlier.type.variadic)

@@ -1,0 +1,1 @@
+"""From the typed tree to high IR. Every variable lives in memory until mem2reg."""

@@ -1,0 +1,132 @@
+"""Both sides of a call: how C values become the arguments and results of the IR.
+
+A struct or union of up to 8 bytes travels as an integer. A larger argument goes by address and
+the callee copies it; a larger result is written through a hidden first parameter.
+"""
+
+from __future__ import annotations
+
+from minicc.frontend import typed as t
+from minicc.frontend.ctype import Type
+from minicc.frontend.layout import passed_by_address
+from minicc.frontend.lower import memory, objects, values
+from minicc.frontend.lower.emitter import Emitter, register_type
+from minicc.frontend.lower.memory import Place
+from minicc.ir.core import Call, Operand
+
+
+def result_register(result: Type) -> str:
+    return "" if result.kind == "void" or passed_by_address(result) else register_type(result)
+
+
+def signature(type: Type) -> str:
+    """Compatible function types use the same registers. Without a prototype, any may do."""
+    if type.params is None:
+        return ""
+    hidden = [type.target] if passed_by_address(type.target) else []
+    params = [register_type(param) for param in (*hidden, *type.params)]
+    return f"{result_register(type.target)}({','.join(params + ['...'] * type.variadic)})"
+
+
+def _pass(em: Emitter, e: t.Expr) -> Operand:
+    """A value in the form in which it is passed or returned."""
+    if e.type.scalar:
+        return values.value(em, e)
+    source, size = values.place(em, e), e.type.size
+    if not passed_by_address(e.type):
+        return memory.load_bytes(em, source, size)
+    if source.volatile or source.alignment < e.type.plain.align:
+        source, original = memory.temporary(em, e.type.plain), source
+        memory.copy(em, source, original, size)
+    return memory.address(em, source)
+
+
+def _adapt(em: Emitter, operand: Operand, given: Type, wanted: Type) -> Operand:
+    """Bridge what a call without a prototype assumes, and what the function really is."""
+    if given.plain is wanted.plain:
+        return operand
+    mixed = (given.pointer and wanted.floating) or (given.floating and wanted.pointer)
+    if given.scalar and wanted.scalar and not mixed:
+        return values.convert(em, operand, given, wanted)
+    return operand if given.kind != "void" and register_type(given) == register_type(wanted) else 0
+
+
+def _call(em: Emitter, e: t.Call, result: Place | None) -> Operand:
+    """The value of a scalar call. A struct or union is left in `result`."""
+    symbol, type = t.called(e.callee), e.callee.type.target
+    if symbol and symbol.actual and (type.params is None or symbol.definition):
+        type = symbol.actual
+    callee = values.value(em, e.callee)
+    args = [_pass(em, arg) for arg in e.args]
+    em.loc = e.loc
+    types = [arg.type for arg in e.args]
+    if type.params is not None:
+        fitted = [_adapt(em, *each) for each in zip(args, types, type.params, strict=False)]
+        fitted += [0] * (len(type.params) - len(fitted))
+        extra = slice(len(fitted), None if type.variadic else 0)
+        args, types = fitted + args[extra], [*type.params, *types[extra]]
+    named = len(type.params or ())
+    if passed_by_address(type.target):
+        hidden = (
+            result if result and e.type.plain is type.target else memory.temporary(em, type.target)
+        )
+        args, types, named = [memory.address(em, hidden), *args], [type.target, *types], named + 1
+    call = Call(
+        tuple(map(register_type, types)),
+        named if type.variadic else None,
+        signature="" if symbol else signature(type),
+    )
+    returned: Operand = 0
+    if register := result_register(type.target):
+        returned = em.value("call", register, callee, *args, aux=call)
+    else:
+        em.effect("call", "", callee, *args, aux=call)
+    if symbol and "noreturn" in symbol.flags:
+        em.end("trap")
+    return _adapt(em, returned, type.target, e.type) if result_register(e.type) else 0
+
+
+def scalar_call(em: Emitter, e: t.Call) -> Operand:
+    return _call(em, e, None)
+
+
+def record_call(em: Emitter, e: t.Call) -> Place:
+    result = memory.temporary(em, e.type)
+    returned = _call(em, e, result)
+    if not passed_by_address(e.type):
+        memory.store_register(em, result, e.type, returned)
+    return result
+
+
+def receive(em: Emitter, definition: t.Definition) -> None:
+    """Give the function its parameters, and put each into its variable."""
+    fn = em.fn
+    if passed_by_address(em.result_type):
+        fn.params.append(fn.new_reg("ptr"))
+        em.result_address = fn.params[0]
+    for symbol, passed in zip(definition.params, definition.type.params or (), strict=True):
+        fn.params.append(fn.new_reg(register_type(passed)))
+        operand, target, type = fn.params[-1], objects.variable(em, symbol), symbol.type
+        if type.scalar:
+            memory.store(em, target, type, _adapt(em, operand, passed, type))
+        elif passed_by_address(type):
+            memory.copy(em, target, Place(operand, type.plain.align), type.size)
+        else:
+            memory.store_bytes(em, target, type.size, operand)
+
+
+def prepare_result(em: Emitter, e: t.Expr | None) -> Operand:
+    """What `leave` returns. With no expression that is zero."""
+    if e is None:
+        return 0
+    if not passed_by_address(em.result_type):
+        return _pass(em, e)
+    values.assign(em, Place(em.result_address, em.result_type.align), e)
+    return 0
+
+
+def leave(em: Emitter, result: Operand) -> None:
+    if "noreturn" in em.fn.attrs:
+        em.end("trap")
+    else:
+        em.end("ret", em.fn.result, [result] if em.fn.result else [])

@@ -1,0 +1,124 @@
+"""A whole module: the functions and objects that a translation unit needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from minicc.errors import Loc
+from minicc.frontend import statics
+from minicc.frontend import typed as t
+from minicc.frontend.lower import calls, control
+from minicc.frontend.lower.emitter import Emitter, storage_alignment
+from minicc.frontend.typed import Symbol
+from minicc.ir.core import Addr, Function, Global, Module
+from minicc.ir.edit import remove_unreachable
+
+_ATTRIBUTES = ("inline", "always_inline", "noinline", "noreturn")
+_KEPT_BY = ("constructor", "destructor", "entrypoint", "used")
+
+
+def lower(program: t.Program, warn: Callable[[Loc, str], None]) -> Module:
+    unit = Unit(program, warn)
+    for symbol in program.symbols:
+        if not _only_on_demand(symbol):
+            unit.require(symbol.link_name)
+    for symbol in unit.required:  # which grows meanwhile
+        if symbol.definition:
+            unit.define_function(symbol, symbol.definition)
+        else:
+            unit.define_object(symbol)
+    module = unit.module
+    ordered = (symbol.link_name for symbol in program.symbols)
+    module.functions = {
+        name: module.functions[name] for name in ordered if name in module.functions
+    }
+    module.restrictions = list(program.restrictions)
+    return module
+
+
+def _linkage(symbol: Symbol) -> str:
+    """An inline definition provides no external one, so the unit keeps a copy of its own."""
+    inline_only = symbol.definition and "inline" in symbol.flags and "extern" not in symbol.flags
+    if symbol.linkage != "external" or inline_only:
+        return "internal"
+    if "weak" in symbol.flags:
+        return "weak"
+    tentative = symbol.kind == "static" and symbol.init is None and "nocommon" not in symbol.flags
+    return "common" if tentative else "external"
+
+
+def _only_on_demand(symbol: Symbol) -> bool:
+    inline = "inline" in symbol.flags and _linkage(symbol) == "internal"
+    return inline and symbol.flags.isdisjoint(_KEPT_BY)
+
+
+class Unit:
+    def __init__(self, program: t.Program, warn: Callable[[Loc, str], None]) -> None:
+        self.module = Module()
+        self.warn = warn
+        self.available = {s.link_name: s for s in program.symbols if s.defined}
+        self.required: list[Symbol] = []
+        self._seen: set[str] = set()
+
+    def address(self, symbol: Symbol) -> Addr:
+        if symbol.defined:
+            self.available.setdefault(symbol.link_name, symbol)
+        return Addr(symbol.link_name)
+
+    def require(self, name: str) -> None:
+        if name in self.available and name not in self._seen:
+            self._seen.add(name)
+            self.required.append(self.available[name])
+
+    def constant(self, size: int, align: int, image: statics.Image, loc: Loc) -> Addr:
+        """An unnamed constant to copy from."""
+        name = f".init.{len(self.module.globals)}"
+        blank = Global(name, size, align, linkage="internal", const=True, loc=loc)
+        self._add_global(blank, image)
+        return Addr(name)
+
+    def define_object(self, symbol: Symbol) -> None:
+        pieces = symbol.init or ()
+        blank = Global(
+            symbol.link_name,
+            # The initialiser of a flexible array member makes an object larger than its type.
+            max([symbol.type.size, *(piece.offset + piece.size for piece in pieces)]),
+            storage_alignment(symbol),
+            linkage=_linkage(symbol),
+            const=statics.is_readonly(symbol),
+            used="used" in symbol.flags,
+            loc=symbol.loc,
+        )
+        self._add_global(blank, statics.image(pieces))
+
+    def _add_global(self, blank: Global, image: statics.Image) -> None:
+        pointers = tuple(
+            (offset, self.address(to.symbol).plus(to.offset))
+            for offset, to in sorted(image.pointers.items())
+        )
+        self.module.globals[blank.name] = blank._replace(data=image.data, pointers=pointers)
+        for _, to in pointers:
+            self.require(to.name)
+
+    def define_function(self, symbol: Symbol, definition: t.Definition) -> None:
+        fn = Function(symbol.link_name, _linkage(symbol), symbol.loc)
+        fn.result = calls.result_register(definition.type.target)
+        fn.signature = calls.signature(definition.type)
+        fn.attrs = symbol.flags.intersection(_ATTRIBUTES + _KEPT_BY)
+        if "noipa" in symbol.flags:
+            fn.attrs |= {"noinline", "used"}
+        if definition.type.variadic:
+            fn.attrs.add("variadic")
+        em = Emitter(self, fn, definition.type.target)
+        calls.receive(em, definition)
+        control.statements(em, definition.body)
+        em.loc = definition.end
+        calls.leave(em, 0)
+        remove_unreachable(fn)
+        if em.goto_loops:
+            control.mark_goto_loops(em)
+        self.module.functions[fn.name] = fn
+        for instr in fn.instrs():
+            for arg in instr.args:
+                if type(arg) is Addr and not arg.local:
+                    self.require(arg.name)

@@ -1,0 +1,51 @@
+"""The front end as a whole: from a C file to a module of high IR."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from minicc.errors import Diagnostic, InputError, Loc
+from minicc.frontend import limits
+from minicc.frontend.check.context import Context
+from minicc.frontend.check.unit import check
+from minicc.frontend.lower.unit import lower
+from minicc.frontend.options import SourceOptions
+from minicc.frontend.parser import parse
+from minicc.frontend.preprocessor import preprocess
+from minicc.ir.core import Module
+
+_DEFAULTS = SourceOptions()
+
+
+class Translation(NamedTuple):
+    module: Module
+    warnings: list[Diagnostic]
+    dependencies: Sequence[str]  # every file that was read
+
+
+def translate(
+    path: str, options: SourceOptions = _DEFAULTS, text: str | None = None
+) -> Translation:
+    """Compile one file, or `text` under its name. An InputError lists the warnings too."""
+    previous = sys.getrecursionlimit()
+    # Calls from Python to Python use no C stack, so this is safe on any thread.
+    sys.setrecursionlimit(max(previous, limits.RECURSION))
+    try:
+        return _translate(path, options, text)
+    except RecursionError:
+        raise InputError("an expression is nested too deeply to compile", Loc(path)) from None
+    finally:
+        sys.setrecursionlimit(previous)
+
+
+def _translate(path: str, options: SourceOptions, text: str | None) -> Translation:
+    source = preprocess(path, options, text)
+    tree = parse(source)
+    ctx = Context(options, source.notes)
+    ctx.diagnostics += source.warnings
+    program = check(ctx, tree)
+    if ctx.errors:
+        raise InputError(ctx.diagnostics)
+    return Translation(lower(program, ctx.warn), ctx.diagnostics, source.dependencies)
