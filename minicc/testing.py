@@ -136,7 +136,9 @@ def assert_same_behaviour(
         # Nobody else can read a static object, so its last stores may go.
         if variable.linkage != "internal" and name in new.memory:
             assert new.memory[name] == old.memory[name], f"{where} changes @{name}:\n{shown}"
-    same = _is_thinned(new.trace, old.trace) if drops_iterations else new.trace == old.trace
+    added = after.loops.keys() - before.loops.keys()  # the loops that a pass made
+    trace = [e for e in new.trace if not (e[0] in ("enter", "iter") and e[1] in added)]
+    same = _is_thinned(trace, old.trace) if drops_iterations else trace == old.trace
     assert same, f"{where} passed {old.trace[:40]}, now {new.trace[:40]}:\n{shown}"
     return new
 
