@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -36,6 +37,8 @@ class Diagnostic(NamedTuple):
 
 
 def _source_line(loc: Loc) -> str:
+    if not os.path.isfile(loc.file):  # #line can name a device or a pipe, which may never end
+        return ""
     try:
         with open(loc.file, encoding="utf-8-sig", errors="replace") as file:
             return next((text for n, text in enumerate(file, 1) if n == loc.line), "").rstrip()

@@ -13,11 +13,8 @@ EXPANSION_STEPS_PER_TOKEN = 16
 # `if (c) {`. Lists, sums and `else if` chains take no more as they grow.
 PARSER_STACK = 10_000
 
-MAX_OBJECT_SIZE = 2**31 - 1  # in bytes: the difference of two pointers into it must fit an int
-MAX_ALIGNMENT = 2**15
-
-MAX_ERRORS = 50  # reading stops at this many
-MAX_WARNINGS = 200  # the preprocessor drops any more
+ERRORS = 50  # reading stops at this many
+WARNINGS = 200  # the preprocessor drops any more
 
 OBJECT_SIZE = 2**31 - 1  # bytes in one type, as in GCC; the linker knows what fits in memory
 INITIALISED_SIZE = 2**26  # how far into an object its initialiser may reach, in bytes

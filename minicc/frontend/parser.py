@@ -107,7 +107,8 @@ class _Parser:
                 values.append(tokens[index])
                 index += 1
                 if len(states) > deepest:
-                    self.log.fatal("the program is nested too deeply", tokens[index].loc)
+                    problem = f"nested too deeply: over {deepest:,} tokens and phrases are open"
+                    self.log.fatal(problem, tokens[index].loc)
                 continue
             if not action:
                 return index, recovery.expected_in(state, tables, tokens[index])
@@ -198,12 +199,14 @@ class _Parser:
 
     def _unwind(self) -> list[str]:
         """Drop the unfinished declaration or statement. Returns the tokens it had left open."""
-        dropped = []
+        dropped: list[str] = []
         while not recovery.can_resume(self.states[-1], self.tables):
             self.states.pop()
             value = self.values.pop()
             if isinstance(value, Scope):
                 self.builder.scopes.close(value)
+                if dropped[-1:] == ["("]:  # no other scope opens just before a parenthesis
+                    dropped.append("for")
             if isinstance(value, Token):
                 dropped.append(value.text)
-        return dropped[::-1]
+        return dropped

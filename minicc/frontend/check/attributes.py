@@ -26,6 +26,7 @@ _TREATMENT = {
     for treatment, names in (("flag", _FLAGS), ("hint", _HINTS), ("refused", _REFUSED))
     for name in names.split()
 }
+_WITH_ARGUMENTS = ("aligned", "mode", "cleanup", "alias")
 _INTEGER_MODES = {"QI": 1, "byte": 1, "HI": 2, "SI": 4, "word": 4, "pointer": 4, "DI": 8}
 _FLOATING_MODES = {"SF": ctype.FLOAT, "DF": ctype.DOUBLE}
 _LARGEST_USEFUL_ALIGNMENT = 8
@@ -63,7 +64,7 @@ class Attributes:
             self.cleanup = argument
         elif name == "alias" and isinstance(argument, syntax.String):
             self.alias = literals.text_of(ctx, argument)
-        elif name in ("aligned", "mode", "cleanup", "alias"):
+        elif name in _WITH_ARGUMENTS:
             ctx.error(node.loc, f"wrong arguments for the '{name}' attribute")
         elif treatment == "refused":
             ctx.error(node.loc, f"the '{name}' attribute is not supported")
@@ -90,6 +91,12 @@ class Attributes:
     def apply(self, symbol: Symbol) -> None:
         symbol.flags |= self.flags
         symbol.align = max(symbol.align, self.align)
+
+
+def is_supported(name: str) -> bool:
+    """The answer of `__has_attribute`."""
+    bare = _bare(name)
+    return bare in _WITH_ARGUMENTS or _TREATMENT.get(bare) in ("flag", "hint")
 
 
 def _bare(name: str) -> str:

@@ -65,6 +65,13 @@ def is_builtin(name: str) -> bool:
     return name.startswith((_PREFIX, "__sync_", "__atomic_")) or name == "alloca"
 
 
+def is_supported(name: str) -> bool:
+    """The answer of `__has_builtin`."""
+    bare = name.removeprefix(_PREFIX)
+    known = bare in _BUILTINS or bare in ("va_arg", "offsetof", "types_compatible_p")
+    return is_builtin(name) and (known or library.prototype(bare, ctype.CHAR) is not None)
+
+
 def call(ctx: Context, name: str, nodes: Sequence[syntax.Expr], loc: Loc) -> Expr:
     use = _Use(ctx, name, nodes, loc)
     bare = name.removeprefix(_PREFIX)

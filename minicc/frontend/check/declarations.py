@@ -14,8 +14,6 @@ from minicc.frontend.check import (
     specifiers,
 )
 from minicc.frontend.check.context import Context, Rejected
-from minicc.frontend.check.declarators import Entity
-from minicc.frontend.check.specifiers import Specifiers
 from minicc.frontend.ctype import Type
 from minicc.frontend.typed import Statement, Symbol
 
@@ -53,7 +51,7 @@ def poison(ctx: Context, node: syntax.Declarator) -> None:
         ctx.scope.symbols.setdefault(name.name, Symbol("invalid", name.name, ctype.INT, name.loc))
 
 
-def _check_empty(ctx: Context, node: syntax.Declaration, specs: Specifiers) -> None:
+def _check_empty(ctx: Context, node: syntax.Declaration, specs: specifiers.Specifiers) -> None:
     if "inline" in specs.attributes.flags:
         ctx.error(node.loc, "'inline' in an empty declaration")
     elif specs.storage in ("auto", "register") and ctx.at_file_scope:
@@ -62,7 +60,9 @@ def _check_empty(ctx: Context, node: syntax.Declaration, specs: Specifiers) -> N
         ctx.warn(node.loc, "this declaration declares no name")
 
 
-def _declare(ctx: Context, specs: Specifiers, node: syntax.Declared, out: list[Statement]) -> None:
+def _declare(
+    ctx: Context, specs: specifiers.Specifiers, node: syntax.Declared, out: list[Statement]
+) -> None:
     with ctx.collecting_sizes() as sizes:
         entity = declarators.resolve(ctx, specs, node.declarator, node.loc, node.attributes)
     out += sizes
@@ -95,8 +95,8 @@ def _declare(ctx: Context, specs: Specifiers, node: syntax.Declared, out: list[S
 
 
 def _infer(
-    ctx: Context, node: syntax.Declared, entity: Entity
-) -> tuple[initialisers.Checked, Entity]:
+    ctx: Context, node: syntax.Declared, entity: declarators.Entity
+) -> tuple[initialisers.Checked, declarators.Entity]:
     plain = isinstance(node.declarator, syntax.Name)
     if not plain or node.init is None or isinstance(node.init, syntax.InitList):
         ctx.reject(
@@ -133,7 +133,7 @@ def _reject_redeclaration(ctx: Context, symbol: Symbol, earlier: Symbol) -> None
     ctx.reject(symbol.loc, f"'{symbol.name}' is {problem}", earlier)
 
 
-def _typedef(ctx: Context, entity: Entity) -> Symbol:
+def _typedef(ctx: Context, entity: declarators.Entity) -> Symbol:
     symbol = Symbol("typedef", entity.name, declarators.realigned(entity), entity.loc)
     symbol.flags = entity.attributes.flags
     earlier = ctx.scope.symbols.get(entity.name)
@@ -148,7 +148,7 @@ def _reject_conflict(ctx: Context, symbol: Symbol, earlier: Symbol) -> None:
     ctx.reject(symbol.loc, f"conflicting types for '{symbol.name}': now '{symbol.type}'", earlier)
 
 
-def _link(ctx: Context, kind: str, storage: str, entity: Entity) -> Symbol:
+def _link(ctx: Context, kind: str, storage: str, entity: declarators.Entity) -> Symbol:
     """The one symbol that all declarations of a name with linkage share."""
     new = Symbol(kind, entity.name, entity.type, entity.loc)
     new.linkage = "internal" if storage == "static" else "external"
@@ -193,7 +193,7 @@ def _merge(ctx: Context, symbol: Symbol, new: Symbol, storage: str) -> None:
         ctx.error(new.loc, f"non-static declaration of '{new.name}' follows a static one", symbol)
 
 
-def declare_function(ctx: Context, storage: str, entity: Entity) -> Symbol:
+def declare_function(ctx: Context, storage: str, entity: declarators.Entity) -> Symbol:
     if storage in ("auto", "register") or (storage == "static" and not ctx.at_file_scope):
         ctx.reject(entity.loc, f"invalid storage class '{storage}' for function '{entity.name}'")
     symbol = _link(ctx, "function", storage, entity)
@@ -219,7 +219,7 @@ def declare_function(ctx: Context, storage: str, entity: Entity) -> Symbol:
     return symbol
 
 
-def _check_against_definition(ctx: Context, symbol: Symbol, entity: Entity) -> None:
+def _check_against_definition(ctx: Context, symbol: Symbol, entity: declarators.Entity) -> None:
     """An old-style definition has no prototype in its type, yet a later one must match it."""
     assert symbol.definition is not None
     if not ctype.compatible(symbol.definition.type, entity.type):
@@ -229,7 +229,7 @@ def _check_against_definition(ctx: Context, symbol: Symbol, entity: Entity) -> N
 
 
 def _linked_object(
-    ctx: Context, storage: str, entity: Entity, init: initialisers.Source | None
+    ctx: Context, storage: str, entity: declarators.Entity, init: initialisers.Source | None
 ) -> Symbol:
     name, loc = entity.name, entity.loc
     if storage in ("auto", "register"):
@@ -257,7 +257,9 @@ def require_size(ctx: Context, symbol: Symbol) -> None:
         )
 
 
-def _static_local(ctx: Context, entity: Entity, init: initialisers.Source | None) -> Symbol:
+def _static_local(
+    ctx: Context, entity: declarators.Entity, init: initialisers.Source | None
+) -> Symbol:
     prefix = f"{ctx.function.symbol.link_name}.{entity.name}"
     symbol = ctx.unnamed_static(prefix, entity.type, entity.loc)
     symbol.name = entity.name
@@ -274,7 +276,7 @@ def _static_local(ctx: Context, entity: Entity, init: initialisers.Source | None
 def _local(
     ctx: Context,
     storage: str,
-    entity: Entity,
+    entity: declarators.Entity,
     init: initialisers.Source | None,
     out: list[Statement],
 ) -> Symbol:

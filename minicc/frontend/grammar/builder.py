@@ -106,6 +106,16 @@ class Builder:
         cast("list[str]", string.pieces).append(token.text)
         return string
 
+    def statement_expr(self, loc: Loc, body: s.Compound) -> s.StatementExpr:
+        """The statement that gives the value stays last, whatever pragmas follow it."""
+        items = list(body.items)
+        last = len(items) - 1
+        while last > 0 and isinstance(items[last], s.Pragma):
+            last -= 1
+        if items and isinstance(items[last], s.ExprStatement):
+            items.append(items.pop(last))
+        return s.StatementExpr(loc, body._replace(items=items))
+
     def default_choice(self, _: Loc, value: s.Expr) -> tuple[None, s.Expr]:
         return None, value
 

@@ -37,6 +37,8 @@ def expected_in(state: int, tables: Tables, found: Token) -> str:
 def complaint(expected: str, found: Token) -> str:
     if found.kind is END:
         return f"expected {expected} at end of input"
+    if found.text == "else" and expected == "expression":
+        return "'else' without a previous 'if'"
     if found.kind is lexer.PUNCTUATOR:
         return f"expected {expected} before '{found.text}' token"
     return f"expected {expected} before " + _KIND_NAMES.get(found.kind, f"'{found.text}'")
@@ -55,16 +57,16 @@ def skip_construct(tokens: Line, error: int, opened: list[str]) -> int:
     """
     braces = opened.count("{") + opened.count("<%")
     parentheses = opened.count("(") - opened.count(")")
+    in_for = "for" in opened
     for index in range(error, len(tokens) - 1):
         text = STANDARD_SPELLING.get(tokens[index].text, tokens[index].text)
         braces += (text == "{") - (text == "}")
         parentheses += (text == "(") - (text == ")")
         if braces < 0:
             return index
-        following = tokens[index + 1]
-        # A `;` inside parentheses and inside a line is that of a `for`.
-        in_header = parentheses > 0 and following.loc.line == tokens[index].loc.line
+        in_for = in_for or text == "for"
+        in_header = in_for and parentheses > 0
         ended = not braces and (text == "}" or (text == ";" and not in_header))
-        if ended and following.text not in ("else", ",", ")"):
+        if ended and tokens[index + 1].text not in ("else", ",", ")"):
             return index + 1
     return len(tokens) - 1

@@ -83,4 +83,10 @@ def has_include(
 
 
 def _has_feature(expander: Expander, name: Token, ahead: Input) -> Line:
-    raise NotImplementedError
+    from minicc.frontend.check import attributes, builtins  # -E seldom needs the checker
+
+    tokens = expander.expand_argument(operand(name, ahead), name.loc)
+    if not tokens or tokens[-1].kind not in (lexer.NAME, lexer.PAINTED):
+        raise InputError(f'"{name.text}" requires an identifier', name.loc)
+    supported = builtins.is_supported if name.text == "__has_builtin" else attributes.is_supported
+    return [_literal(supported(lexer.spell(tokens).removeprefix("gnu::")), name)]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from minicc.errors import InputError, Loc
 from minicc.frontend import lexer, limits
 from minicc.frontend.lexer import Line, Token
+from minicc.frontend.options import SourceOptions
 
 _LEVELS = (
     ",", "?", "||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %",
@@ -156,4 +157,13 @@ def _integer(token: Token) -> _Value:
 
 
 def _character(token: Token, unsigned_char: bool) -> _Value:
-    raise NotImplementedError
+    # The checker knows the escapes. Few conditions need it, and -E needs it for nothing else.
+    from minicc.frontend import syntax
+    from minicc.frontend.check import context, literals
+
+    ctx = context.Context(SourceOptions(unsigned_char=unsigned_char), lambda loc: ())
+    try:
+        constant = literals.character(ctx, syntax.Character(token.loc, token.text))
+    except context.Rejected:
+        raise InputError(ctx.diagnostics[-1:]) from None
+    return _Value(int(constant.value), not constant.type.signed)

@@ -40,13 +40,13 @@ class Log:
         self.steps_left = limits.EXPANSION_STEPS
 
     def warn(self, message: str, loc: Loc, *notes: Diagnostic) -> None:
-        if len(self.diagnostics) < limits.MAX_WARNINGS:
+        if len(self.diagnostics) < limits.WARNINGS:
             self._add("warning", message, loc, notes)
 
     def error(self, message: str, loc: Loc, *notes: Diagnostic) -> None:
         self._add("error", message, loc, notes)
         self.errors += 1
-        if self.errors == limits.MAX_ERRORS:
+        if self.errors == limits.ERRORS:
             self.fatal("too many errors; stopping here", loc)
 
     def fatal(self, message: str, loc: Loc) -> NoReturn:
