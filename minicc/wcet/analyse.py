@@ -1,0 +1,157 @@
+"""The worst-case execution time of a function in a linked program. See docs/wcet.md."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from minicc.errors import Diagnostic, InputError
+from minicc.link.image import Image
+from minicc.wcet.facts import in_force, suggest
+from minicc.wcet.solve import Solver
+from minicc.wcet.worst import BlockCost, FunctionCost, LineCost, LoopCost, WorstPath
+
+
+class Unbounded(InputError):
+    """No bound can be given. `loops` lists them all, with None for each bound that is missing."""
+
+    def __init__(
+        self,
+        problem: Iterable[Diagnostic],
+        loops: Sequence[LoopCost] = (),
+        warnings: Sequence[Diagnostic] = (),
+        entry: str = "",
+    ) -> None:
+        super().__init__(problem)
+        self.loops = tuple(loops)
+        self.warnings = tuple(warnings)
+        self.entry = entry
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A bound. All but the first four figures are worked out when they are first read."""
+
+    entry: str
+    wcet: int  # cycles
+    stack: int | None  # bytes; None if a frame is dynamic
+    contexts: int  # context save areas, that of the call of the entry included
+    _solver: Solver = field(repr=False, compare=False)
+
+    @cached_property
+    def _path(self) -> WorstPath:
+        return WorstPath(self._solver)
+
+    @cached_property
+    def functions(self) -> tuple[FunctionCost, ...]:
+        """Every function that the entry can reach, the dearest first."""
+        return tuple(self._path.functions())
+
+    @cached_property
+    def loops(self) -> tuple[LoopCost, ...]:
+        """Every loop that the entry can reach, in source order."""
+        return tuple(self._path.loops())
+
+    @cached_property
+    def blocks(self) -> tuple[BlockCost, ...]:
+        """The blocks of the worst path."""
+        return tuple(block for _, _, block in self._path.blocks())
+
+    @cached_property
+    def lines(self) -> tuple[LineCost, ...]:
+        """The source lines of the worst path."""
+        return tuple(self._path.lines())
+
+    @property
+    def misses(self) -> int:
+        """Instruction-cache misses on the worst path."""
+        return sum(function.misses for function in self.functions)
+
+    @property
+    def method(self) -> str:
+        return "linear program" if self._solver.solution else "structural"
+
+    @cached_property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        return _warnings(self._solver)
+
+    @cached_property
+    def assumptions(self) -> tuple[str, ...]:
+        return _assumptions(self._solver, self.loops)
+
+    def function_cost(self, name: str) -> int | None:
+        """The bound of one call of a machine function, if the entry reaches it."""
+        return next((function.wcet for function in self.functions if function.name == name), None)
+
+    def loop_costs(self) -> dict[str, int]:
+        """The cycles of the worst path in each loop, by its key in `Image.loops`."""
+        costs: dict[str, int] = {}
+        for loop in self.loops:
+            costs[loop.name] = costs.get(loop.name, 0) + loop.cycles
+        return costs
+
+
+def analyse(
+    image: Image,
+    *,
+    entry: str | None = None,
+    facts: Sequence[str] = (),
+    ignore_pragmas: bool = False,
+) -> Analysis:
+    """Bound one call of `entry`, or raise `Unbounded`. `facts` are the paths of facts files."""
+    entry = entry or image.entry
+    _check_entry(image, entry)
+    solver = Solver(image, entry, in_force(image, facts, ignore_pragmas=ignore_pragmas))
+    solver.solve()
+    if solver.errors:
+        raise Unbounded(solver.errors, WorstPath(solver).loops(), _warnings(solver), entry)
+    need = solver.need
+    return Analysis(entry, solver.wcet, None if need.dynamic else need.stack, need.contexts, solver)
+
+
+def _check_entry(image: Image, entry: str) -> None:
+    fn = image.functions.get(entry)
+    advice = f"compile with --entry {entry}"
+    if fn is None and entry in image.summaries:
+        raise InputError(f"the optimiser left no function '{entry}' in this program: {advice}")
+    if fn is None:
+        hint = suggest(entry, image.functions) or f"; if the source has one, {advice}"
+        raise InputError(f"there is no function '{entry}' in this program{hint}")
+    if "specialised" in fn.attrs:
+        raise InputError(f"'{entry}' was specialised to its callers: {advice}", fn.loc)
+
+
+def _warnings(solver: Solver) -> tuple[Diagnostic, ...]:
+    bounds, program = solver.bounds, solver.program
+    # What lies out of the entry's reach is looked at from `main`, and then by itself.
+    others = [
+        *program.walk("main"),
+        *((name, program.context(name)) for name in bounds.by_function),
+    ]
+    counts = {name: c for name, c in bounds.counts(others).items() if name not in solver.claims}
+    unused = [
+        Diagnostic("warning", f"the entry reaches no indirect call at {fact.place}", fact.loc)
+        for fact in solver.facts.calls
+        if fact not in solver.graph.used
+    ]
+    return (*solver.warnings, *bounds.contradictions(counts, reached=False), *unused)
+
+
+def _assumptions(solver: Solver, loops: Sequence[LoopCost]) -> tuple[str, ...]:
+    image = solver.image
+    claimed = len({loop.name for loop in loops if loop.origin in ("pragma", "facts")})
+    found = {
+        f"The timing model of the {image.machine.name} is right. No hardware has checked it.": True,
+        "Nothing interrupts the call, and nothing else competes for memory.": True,
+        f"Code runs from {image.code_memory} memory, and all data lies in {image.data_memory}"
+        " memory, unless it is accessed as volatile.": True,
+        "The program stays within its objects and does not trap.": True,
+        f"The bounds claimed for {claimed} loops are true.": claimed,
+        f"{len(solver.restrictions)} flow restrictions are true.": solver.restrictions,
+        "The recursion depths in the facts files are true.": solver.facts.depths,
+        "The targets of indirect calls in the facts files are complete.": solver.graph.used,
+        "An indirect call reaches only functions of a compatible type whose address the program"
+        " takes.": solver.graph.indirect,
+    }
+    return tuple(text for text, applies in found.items() if applies)

@@ -1,0 +1,215 @@
+"""The control-flow graph of each machine function, checked against its bytes."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from minicc.analysis.loops import Loop, Loops
+from minicc.errors import Diagnostic, InputError, Loc
+from minicc.ir.facts import CallPath
+from minicc.ir.graph import components
+from minicc.link.image import CallSite, CodeBlock, CodeFunction, Image
+from minicc.wcet.facts import Fact
+from minicc.wcet.pipeline import CONDITIONAL, Decoded, decode_block
+
+Key = tuple[
+    str, CallPath
+]  # a copy of a source loop: its name, and the calls it was inlined through
+
+
+class Call(NamedTuple):
+    address: int
+    size: int
+    site: CallPath
+    targets: tuple[str, ...]
+
+
+class Node:
+    __slots__ = ("address", "block", "body", "calls", "edges", "end", "index", "succs")
+
+    def __init__(self, index: int, block: CodeBlock, body: Decoded) -> None:
+        self.index = index
+        self.block = block
+        self.address = block.address
+        self.end = block.address + block.size
+        self.body = body
+        self.succs: list[Node] = []
+        self.edges: list[Edge] = []
+        self.calls: list[Call] = []
+
+
+class Edge:
+    """Leaving a block and running the next. With no target it returns, or it `halts` the run."""
+
+    __slots__ = ("arrive", "halts", "leave", "source", "target", "touches")
+
+    def __init__(self, source: Node, target: Node | None, halts: bool = False) -> None:
+        self.source = source
+        self.target = target
+        self.halts = halts
+        self.leave = 0  # cycles of the conditional jump at the end of the source
+        self.arrive = 0  # cycles of the target, without its callees and its cache misses
+        self.touches: Sequence[int] = ()  # the set of each cache line that may miss in the target
+
+
+class Code:
+    """A machine function."""
+
+    def __init__(self, image: Image, fn: CodeFunction) -> None:
+        self.fn = fn
+        self.name = fn.name
+        code = image.code(fn)
+        self.nodes = [self.node(n, block, code) for n, block in enumerate(fn.blocks)]
+        if not self.nodes or self.nodes[0].address != fn.address:
+            raise self.mismatch(fn.address)
+        for node in self.nodes:
+            if not all(0 <= n < len(self.nodes) for n in node.block.succs):
+                raise self.mismatch(node.address)
+            node.succs = [self.nodes[n] for n in node.block.succs]
+            self.connect(node)
+        # An entry of its own lets the first block be a loop's header.
+        self.entry = Node(-1, CodeBlock(fn.address, 0, (0,)), _NOTHING)
+        self.entry.succs = self.nodes[:1]
+        self.start = Edge(self.entry, self.nodes[0])
+        self.entry.edges = [self.start]
+        self.nest = Loops(self.entry)
+        if fn.name == "_exit":
+            self.cut_endless_loops()
+        self.nodes = self.nest.dominators.order
+        self.regions: dict[Loop[Node] | None, list[Node]] = {None: []}
+        self.marks: dict[str, dict[Key, list[Node]]] = {"enter": {}, "iter": {}, "count": {}}
+        for node in self.nodes:
+            loop = self.nest.innermost.get(node)
+            self.regions.setdefault(loop, []).append(node)
+            if loop and loop.header is node:
+                self.regions[loop.parent].append(node)
+            for kind, name, path in node.block.marks:
+                if kind not in self.marks or (kind != "count" and name not in image.loops):
+                    raise self.mismatch(node.address)
+                self.marks[kind].setdefault((name, path), []).append(node)
+        self.callers: list[Node] = [node for node in self.nodes if node.body.calls]
+        self.callees: dict[str, None] = {}
+        self.recursive = False
+        self.may_halt = any(edge.halts for node in self.nodes for edge in node.edges)
+
+    def mismatch(self, address: int) -> InputError:
+        return InputError(
+            f"the code of '{self.name}' at {address:#x} does not match its recorded control flow",
+            self.fn.loc,
+        )
+
+    def node(self, index: int, block: CodeBlock, code: bytes) -> Node:
+        start = block.address - self.fn.address
+        inside = 0 <= start <= start + block.size <= len(code)
+        body = decode_block(code[start : start + block.size]) if inside else None
+        if body is None:
+            raise self.mismatch(block.address)
+        return Node(index, block, body)
+
+    def connect(self, node: Node) -> None:
+        last = node.body.insns[-1] if node.body.insns else None
+        op, addresses = last.form.op if last else "", [succ.address for succ in node.succs]
+        if last and (op == "j" or last.form.unit in CONDITIONAL):
+            target = node.end - last.form.size + last.operands[-1]
+            matches = addresses == ([target] if op == "j" else [target, node.end])
+        elif op == "ji":
+            first = addresses[0] if addresses else -1
+            matches = first >= node.end and addresses == [*range(first, addresses[-1] + 4, 4)]
+        elif op == "ret":
+            matches = not addresses
+        else:
+            matches = addresses == [node.end] or (not addresses and bool(node.body.calls))
+        if not matches:
+            raise self.mismatch(node.address)
+        node.edges = [Edge(node, succ) for succ in node.succs] or [Edge(node, None, op != "ret")]
+
+    def cut_endless_loops(self) -> None:
+        """`_exit` spins after the store that ends the run."""
+        for loop in self.nest.all:
+            for latch in loop.latches if not loop.exits() else ():
+                for edge in latch.edges:
+                    if edge.target is loop.header:
+                        edge.target, edge.halts = None, True
+                latch.succs = [succ for succ in latch.succs if succ is not loop.header]
+        self.nest = Loops(self.entry)
+
+    def loc(self, address: int) -> Loc:
+        n = bisect.bisect_right(self.fn.lines, address, key=lambda line: line[0])
+        return self.fn.lines[n - 1][1] if n else self.fn.loc
+
+
+_NOTHING = Decoded([], [])
+
+
+def site_owner(site: str) -> str:
+    """The source function that holds a call."""
+    return site.rpartition(".")[0]
+
+
+class CallGraph:
+    """The functions that an entry can reach. `groups` lists callees before their callers."""
+
+    def __init__(self, image: Image, entry: str, facts: Sequence[Fact]) -> None:
+        self.image = image
+        self.facts = facts
+        self.used: dict[Fact, None] = {}
+        self.problems: list[Diagnostic] = []
+        self.indirect = False
+        self.names = {fn.address: fn.name for fn in image.functions.values() if fn.size}
+        self.codes: dict[str, Code] = {}
+        groups = components([entry], lambda name: self.add(name).callees)
+        self.groups = [[self.codes[name] for name in group] for group in groups]
+        self.group_of = {code.name: group for group in self.groups for code in group}
+        for group in self.groups:
+            halts = any(self.codes[name].may_halt for c in group for name in (c.name, *c.callees))
+            for code in group:
+                code.recursive = len(group) > 1 or code.name in code.callees
+                code.may_halt = halts
+            for code in group if halts else ():
+                self.add_halts(code)
+
+    def add(self, name: str) -> Code:
+        code = self.codes[name] = Code(self.image, self.image.functions[name])
+        for node in code.callers:
+            for n in node.body.calls:
+                insn, address = node.body.insns[n], node.address + node.body.offsets[n]
+                site = code.fn.calls.get(address, CallSite(()))
+                if insn.form.op == "calli":
+                    targets = self.targets(code, address, site)
+                elif address + insn.operands[0] in self.names:
+                    targets = (self.names[address + insn.operands[0]],)
+                else:
+                    raise InputError(f"'{name}' calls code that is no function", code.loc(address))
+                node.calls.append(Call(address, insn.form.size, site.site, targets))
+                code.callees.update(dict.fromkeys(targets))
+        return code
+
+    def targets(self, code: Code, address: int, site: CallSite) -> tuple[str, ...]:
+        loc, functions = code.loc(address), self.image.functions
+        holder = site_owner(site.site[-1]) if site.site else code.name
+        covering = [f for f in self.facts if f.place.covers(loc) or f.place.function == holder]
+        self.used.update(dict.fromkeys(covering))
+        if covering:
+            found = tuple(name for name in covering[-1].names if name in functions)
+        else:
+            self.indirect = True
+            found = tuple(
+                fn.name
+                for fn in functions.values()
+                if "address_taken" in fn.attrs
+                and (fn.signature == site.signature or not fn.signature or not site.signature)
+            )
+        # The library calls only what the program hands it, so there the call cannot happen.
+        if not found and (covering or code.name != "exit"):
+            message = "no function of this program can be the target of this indirect call"
+            hint = Diagnostic("note", f"name them in a facts file: calls {holder} FUNCTION...")
+            self.problems.append(Diagnostic("error", message, loc, notes=(hint,)))
+        return found
+
+    def add_halts(self, code: Code) -> None:
+        for node in code.callers:
+            halts = any(self.codes[name].may_halt for call in node.calls for name in call.targets)
+            if halts and not node.edges[0].halts:
+                node.edges.append(Edge(node, None, halts=True))

@@ -1,0 +1,128 @@
+"""Path analysis as a linear program over edge counts (implicit path enumeration).
+
+It covers the instances that need it: recursive and irreducible ones, those that a restriction
+counts, and their callers. All others enter with their structural cost.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from minicc.ir.facts import Restriction
+from minicc.ir.graph import reachable
+from minicc.wcet import paths
+from minicc.wcet.code import Call, Edge, Node
+from minicc.wcet.instances import Entering, Instance
+from minicc.wcet.linear import Linear
+
+
+class Flow:
+    def __init__(
+        self, root: Entering, hard: set[Instance], restrictions: list[Restriction], miss: int
+    ) -> None:
+        self.hard = hard
+        self.miss = miss
+        self.linear = Linear()
+        self.costs: dict[int, int] = {}
+        self.edges: dict[Instance, dict[Edge, int]] = {}
+        self.calls: dict[Instance, list[tuple[Node, Entering, int]]] = {}
+        instances = list(reachable([root.instance], self.hard_callees))
+        for instance in instances:
+            self.add_edges(instance)
+        entries = {each: Counter({self.edges[each][each.code.start]: 1}) for each in instances}
+        for instance in instances:
+            self.add_bounds(instance)
+            self.add_calls(instance, entries)
+        for instance, terms in entries.items():
+            self.linear.require(terms, int(instance is root.instance), equal=True)
+        for restriction in restrictions:
+            self.add_restriction(restriction)
+
+    def is_hard(self, instance: Instance, call: Call) -> bool:
+        return any(ways[0].instance in self.hard for ways in instance.calls[call])
+
+    def hard_callees(self, instance: Instance) -> list[Instance]:
+        targets = (ways[0].instance for each in instance.calls.values() for ways in each)
+        return [callee for callee in targets if callee in self.hard]
+
+    def easy_calls(self, instance: Instance, edge: Edge) -> paths.Charged | None:
+        """The calls with a structural cost on the way to an edge; None if they rule it out."""
+        calls = edge.source.calls
+        easy = [call for call in calls if not self.is_hard(instance, call)]
+        if not edge.halts or len(easy) == len(calls):
+            return paths.charged(instance, edge, easy, self.miss)
+        return [  # any of the others may be the one that halts
+            (*found, halts)
+            for call in easy
+            for halts in (False, True)
+            if (found := paths.dearest(instance, call, halts, self.miss))
+        ]
+
+    def add_edges(self, instance: Instance) -> None:
+        edges = self.edges[instance] = {}
+        balance: dict[Node, Counter[int]] = {node: Counter() for node in instance.code.nodes}
+        for edge, cycles in instance.weights.cycles.items():
+            calls = self.easy_calls(instance, edge) if edge.source.calls else []
+            if calls is not None:
+                n = edges[edge] = self.linear.variable()
+                self.costs[n] = cycles + sum(call[0] for call in calls)
+                balance[edge.source][n] -= 1
+                if edge.target:
+                    balance[edge.target][n] += 1
+        for node in instance.code.nodes[1:]:
+            self.linear.require(balance[node], equal=True)
+        self.linear.require({n: 1 for edge, n in edges.items() if edge.halts}, 1)
+
+    def passes(self, instance: Instance, nodes: Iterable[Node], factor: int) -> Counter[int]:
+        """At most `factor` times how often the blocks run: one that halts may not run whole."""
+        terms: Counter[int] = Counter()
+        edges = self.edges[instance]
+        for node in nodes:
+            for edge in node.edges:
+                if edge in edges and (factor < 0 or not edge.halts):
+                    terms[edges[edge]] += factor
+        return terms
+
+    def add_bounds(self, instance: Instance) -> None:
+        marks = instance.code.marks
+        # As in the structural method, a bound of 0 rules out no path.
+        own = [
+            paths.Total(key, key, max(1, bound.max))
+            for key, bound in instance.bounds.items()
+            if bound.max is not None and key in marks["enter"]
+        ]
+        for inner, outer, most in own + paths.totals(instance):
+            terms = self.passes(instance, marks["iter"][inner], 1)
+            terms.update(self.passes(instance, marks["enter"][outer], -most))
+            self.linear.require(terms)
+
+    def add_calls(self, instance: Instance, entries: dict[Instance, Counter[int]]) -> None:
+        made = self.calls[instance] = []
+        for node in instance.code.callers:
+            for call in node.calls:
+                if not self.is_hard(instance, call):
+                    continue
+                at_most, at_least = (self.passes(instance, [node], sign) for sign in (-1, 1))
+                for way, *_ in instance.calls[call]:
+                    n = self.linear.variable()
+                    made.append((node, way, n))
+                    at_most[n], at_least[n] = 1, -1
+                    self.costs[n] = way.misses * self.miss
+                    if way.instance in self.hard:
+                        entries[way.instance][n] -= 1
+                    else:
+                        self.costs[n] += max(cycles or 0 for cycles in way.instance.cost or ())
+                self.linear.require(at_most)
+                self.linear.require(at_least)
+
+    def add_restriction(self, restriction: Restriction) -> None:
+        factors = {name: factor for factor, name in restriction.terms}
+        terms: Counter[int] = Counter()
+        for instance in self.edges:
+            for (name, _), nodes in instance.code.marks["count"].items():
+                terms.update(self.passes(instance, nodes, factors.get(name, 0)))
+        self.linear.require(terms)
+
+    def entries(self, instances: Iterable[Instance]) -> dict[int, int]:
+        return {self.edges[each][each.code.start]: 1 for each in instances if each in self.edges}

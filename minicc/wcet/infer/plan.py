@@ -1,0 +1,132 @@
+"""What abstract execution needs to know about a function before it has arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from minicc.analysis.loops import Loop
+from minicc.ir.core import Block, Instr, Operand, Reg
+from minicc.wcet.infer.source import Source, Test
+
+
+class Shape:
+    """A natural loop, and the source loop that it is."""
+
+    def __init__(self, source: Source, loop: Loop[Block]) -> None:
+        nest, dominates = source.nest, source.nest.dominators.dominates
+        self.loop = loop
+        self.exits = source.exits[loop]
+        self.tangled = any(block in loop.blocks for block in source.tangled)
+        # The exits that every round passes, and those of them that come before all inner loops.
+        self.tests = [
+            (block, target)
+            for block, target in self.exits
+            if not self.tangled and all(dominates(block, latch) for latch in loop.latches)
+            if nest.innermost[block] is loop
+        ]
+        self.early = [
+            edge
+            for edge in self.tests
+            if all(dominates(edge[0], child.header) for child in loop.children)
+        ]
+        around = loop.parent.latches if loop.parent else []
+        self.every_round = all(dominates(loop.header, latch) for latch in around)
+        self.name = ""
+        self.counts_last = False  # whether a pass that leaves the loop may count as an iteration
+        self.always_counts = False
+        self.height = 0  # of the nest of loops inside whose counts depend on the round
+        self.escaping: list[Reg] = []
+
+
+class Plan:
+    """The slice of a function that leads to `roots`, laid out by loop."""
+
+    def __init__(self, source: Source, roots: Iterable[Operand], calls: Iterable[Instr]) -> None:
+        self.source = source
+        self.calls = dict.fromkeys(calls)  # whose arguments are wanted
+        self.relevant = relevant = source.relevant(roots)
+        nest = source.nest
+        self.shapes = {loop.header: Shape(source, loop) for loop in nest.all}
+        self.regions: dict[Loop[Block] | None, list[Block]] = {None: []}
+        self.phis: dict[Block, list[Instr]] = {}
+        self.instrs: dict[Block, list[Instr]] = {}
+        self.tests: dict[Block, list[Test]] = {}
+        for block in nest.dominators.order:
+            loop = nest.innermost.get(block)
+            self.regions.setdefault(loop, []).append(block)
+            if loop and loop.header is block:
+                self.regions[loop.parent].append(block)
+            self.phis[block] = [phi for phi in block.phis if phi.dst in relevant]
+            self.instrs[block] = [instr for instr in block.instrs if self.needed(instr)]
+            if block.last.op == "branch" and self.evaluated(block.last.args[0]):
+                self.tests[block] = [test for s in block.succs if (test := source.test(block, s))]
+        self.fixed: dict[str, int] = {}  # source loops that never go round, with their counts
+        for name, marks in source.marks.items():
+            self.identify(name, marks["enter"], marks["iter"])
+        self.find_escaping()
+        self.find_heights()
+
+    def evaluated(self, operand: Operand) -> bool:
+        return type(operand) is not Reg or operand in self.relevant
+
+    def needed(self, instr: Instr) -> bool:
+        if instr.op == "ret":
+            return bool(instr.args) and self.evaluated(instr.args[0])
+        return instr in self.calls or (bool(instr.dsts) and instr.dst in self.relevant)
+
+    def identify(self, name: str, enters: list[Block], iters: list[Block]) -> None:
+        """Find the natural loop of which each round passes at most one `iter` mark."""
+        nest, dominates = self.source.nest, self.source.nest.dominators.dominates
+        if not iters:
+            self.fixed[name] = 0
+            return
+        loop = nest.innermost.get(iters[0])
+        if len(enters) != 1 or any(nest.innermost.get(block) is not loop for block in iters):
+            return
+        around = nest.innermost.get(enters[0])
+        if loop is around and not nest.irreducible:
+            self.fixed[name] = len(iters)
+        if loop is None or loop.parent is not around or not dominates(enters[0], loop.header):
+            return
+        shape = self.shapes[loop.header]
+        last = len(set(iters)) == len(iters) and all(_leads_to(b, loop.header) for b in iters)
+        if not shape.name and (last or len(iters) == 1):
+            shape.name, shape.counts_last = name, not last
+            shape.always_counts = all(dominates(iters[0], block) for block, _ in shape.exits)
+
+    def find_escaping(self) -> None:
+        source, innermost = self.source, self.source.nest.innermost
+        found: dict[tuple[Block, Reg], None] = {}
+        for instr, block in source.home.items():
+            for reg in instr.uses():
+                if reg in self.relevant and reg in source.definitions:
+                    loop = innermost.get(source.home[source.definitions[reg]])
+                    while loop and block not in loop.blocks:
+                        found[loop.header, reg] = None
+                        loop = loop.parent
+        for header, reg in found:
+            self.shapes[header].escaping.append(reg)
+
+    def find_heights(self) -> None:
+        source = self.source
+        for inner in source.nest.all:
+            if inner.parent is None:
+                continue
+            shape = self.shapes[inner.header]
+            conditions = [arg for block, _ in shape.tests or shape.exits for arg in block.last.args]
+            for reg in source.depends(conditions, lambda reg: False):
+                instr = source.definitions.get(reg)
+                outer = self.shapes.get(source.home[instr]) if instr and instr.op == "phi" else None
+                if outer and outer is not shape and inner.header in outer.loop.blocks:
+                    outer.height = max(outer.height, shape.height + 1)
+
+
+def _leads_to(block: Block, header: Block) -> bool:
+    """Whether nothing but jumps lies between a block and the next round."""
+    while len(block.succs) == 1:
+        block = block.succs[0]
+        if block is header:
+            return True
+        if any(instr.op == "mark" and instr.aux[0] != "count" for instr in block.instrs):
+            break
+    return False

@@ -1,0 +1,241 @@
+"""Loop counts across calls: a tree of contexts, in which equal calls share a node."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+
+from minicc.ir.core import Instr, Operand
+from minicc.ir.graph import components, reachable
+from minicc.wcet.infer import values
+from minicc.wcet.infer.plan import Plan
+from minicc.wcet.infer.run import ENDLESS, Count, Run
+from minicc.wcet.infer.source import Source
+from minicc.wcet.infer.values import Constant, Value
+
+_FUEL = 60_000  # instructions that one run may spend on going round by round
+_FUEL_PER_FUNCTION = 200_000
+_MOST_CONTEXTS = 256  # of one function; further calls are taken to pass anything
+_DEEPEST_RESULT = 8  # calls within calls whose results are computed
+_DEEPEST_NEST = 60
+_UNSEEN = Count(None, 0, "its jumps do not form a loop with one entry")
+
+Arguments = tuple[Value | None, ...]  # None for one that may be anything
+
+
+class Context:
+    """A source function with what is known of its arguments."""
+
+    def __init__(self, function: str, reached: bool = True) -> None:
+        self.function = function
+        self.reached = reached
+        self.counts: dict[str, Count] = {}
+        self.totals: dict[str, tuple[str, int]] = {}  # by loop: a loop around it, and the total
+        self.calls: dict[str, tuple[str, Arguments | None]] = {}  # no arguments if never made
+        self.children: dict[str, Context | None] = {}
+
+
+UNREACHED = Context("", reached=False)
+
+
+@functools.lru_cache(maxsize=1024)
+def _source(name: str, text: str) -> Source | None:
+    source = Source(name, text) if text else None
+    deep = source and any(loop.depth > _DEEPEST_NEST for loop in source.nest.all)
+    return None if deep else source
+
+
+@functools.lru_cache(maxsize=16)
+def _program(summaries: tuple[tuple[str, str], ...], entry: str) -> Program:
+    # What was spent on one entry must not change the answers for another, so it is in the key.
+    return Program(dict(summaries))
+
+
+def program(summaries: Mapping[str, str], entry: str) -> Program:
+    """Builds of one source share their answers, however each was optimised."""
+    return _program(tuple(summaries.items()), entry)
+
+
+class Program:
+    def __init__(self, summaries: Mapping[str, str]) -> None:
+        self.summaries = summaries
+        self.sources: dict[str, Source | None] = {}
+        self.plans: dict[str, Plan | None] = {}  # None for a function that leads to no loop
+        self.recursive: set[str] = set()
+        self.contexts: dict[str, dict[Arguments, Context]] = {}
+        self.result_plans: dict[str, Plan] = {}
+        self.results: dict[tuple[str, Arguments], Value | None] = {}
+        self.fuel: dict[str, int] = {}
+        self.depth = 0
+        self.walks: dict[str, list[tuple[str, Context | None]]] = {}
+
+    def source(self, name: str) -> Source | None:
+        if name not in self.sources:
+            self.sources[name] = _source(name, self.summaries.get(name, ""))
+        return self.sources[name]
+
+    def callees(self, name: str) -> list[str]:
+        source = self.source(name)
+        return [call.aux.name for call in source.calls if call.aux.name] if source else []
+
+    def prepare(self, root: str) -> None:
+        """Plan a function after its callees, whose plans tell which arguments matter."""
+        if root in self.plans:
+            return
+
+        def unplanned(name: str) -> list[str]:
+            return [callee for callee in self.callees(name) if callee not in self.plans]
+
+        for group in components([root], unplanned):
+            if len(group) > 1 or group[0] in self.callees(group[0]):
+                self.recursive.update(group)
+            for name in group:
+                self.plans[name] = self.plan(name)
+
+    def plan(self, name: str) -> Plan | None:
+        source = self.source(name)
+        if source is None:
+            return None
+        roots = _exit_conditions(source)
+        calls = []
+        for call in source.calls:
+            if plan := call.aux.name not in self.recursive and self.plans.get(call.aux.name):
+                calls.append(call)
+                pairs = zip(call.args, plan.source.fn.params, strict=False)
+                roots += [arg for arg, param in pairs if param in plan.relevant]
+        return Plan(source, roots, calls) if source.marks or calls else None
+
+    def context(self, name: str, args: Arguments = ()) -> Context | None:
+        """None stands for a context about which nothing need be remembered."""
+        self.prepare(name)
+        plan = self.plans[name]
+        if plan is None:
+            return None
+        made = self.contexts.setdefault(name, {})
+        if not any(args) or (args not in made and len(made) >= _MOST_CONTEXTS):
+            args = ()
+        if args not in made:
+            made[args] = self.summarise(name, plan, self.execute(name, plan, args))
+        return made[args]
+
+    def execute(self, name: str, plan: Plan, args: Arguments) -> Run:
+        left = self.fuel.get(name, _FUEL_PER_FUNCTION)
+        # Unknown arguments are the last resort of every call, so they always get their share.
+        fuel = min(_FUEL, left) if args else _FUEL
+        run = Run(plan, fuel, self.result_of)
+        params = plan.source.fn.params
+        given = args or (None,) * len(params)
+        run.run([arg or values.unknown(p.type) for arg, p in zip(given, params, strict=True)])
+        self.fuel[name] = left - (fuel - run.fuel)
+        return run
+
+    def summarise(self, name: str, plan: Plan, run: Run) -> Context:
+        context = Context(name)
+        named = {shape.name: shape for shape in plan.shapes.values()}
+        for loop in plan.source.marks:
+            if loop in plan.fixed:
+                context.counts[loop] = Count(plan.fixed[loop])
+            else:
+                context.counts[loop] = run.counts.get(loop, Count(0)) if loop in named else _UNSEEN
+        for (inner, outer), total in run.totals.items():  # outer loops come last, and win
+            if named[outer].height and total < ENDLESS and not named[outer].tangled:
+                context.totals[inner] = outer, total
+        for call in plan.calls:
+            callee = self.plans[call.aux.name]
+            assert callee is not None
+            seen = [_passed(call, args, callee) for args in run.arguments.get(call, ())]
+            context.calls[call.aux.site] = call.aux.name, _joined(seen, callee) if seen else None
+        return context
+
+    def result_of(self, call: Instr, args: list[Value]) -> Value:
+        name = call.aux.name
+        source = self.source(name)
+        result = None
+        if source and self.depth < _DEEPEST_RESULT and _returns(source) == {call.type}:
+            if name not in self.result_plans:
+                returned = [b.last.args[0] for b in source.fn.blocks if b.last.op == "ret"]
+                self.result_plans[name] = Plan(source, returned + _exit_conditions(source), ())
+            plan = self.result_plans[name]
+            key = name, _passed(call, args, plan)
+            if key not in self.results and self.fuel.get(name, 1) > 0:
+                self.results[key] = None
+                self.depth += 1
+                self.results[key] = self.execute(name, plan, key[1]).result
+                self.depth -= 1
+            result = self.results.get(key)
+        plain = result and (result.base is None or isinstance(result.base, Constant))
+        return result if result and plain else values.unknown(call.type)
+
+    def follow(self, context: Context | None, sites: Iterable[str]) -> Context | None:
+        """The context at the end of a chain of calls. A call that it does not know resets it."""
+        for site in sites:
+            if context is UNREACHED:
+                break
+            if context is None or site not in context.calls:
+                context = self.context(site.rpartition(".")[0])
+            if context is None or site not in context.calls:
+                context = None
+                continue
+            if site not in context.children:
+                callee, args = context.calls[site]
+                context.children[site] = UNREACHED if args is None else self.context(callee, args)
+            context = context.children[site]
+        return context
+
+    def walk(self, root: str) -> list[tuple[str, Context | None]]:
+        """Every function that the direct calls of the source reach, in each of its contexts."""
+
+        def calls(caller: tuple[str, Context | None]) -> Iterator[tuple[str, Context | None]]:
+            source = self.source(caller[0])
+            for call in source.calls if source else ():
+                if name := call.aux.name:
+                    yield name, self.follow(caller[1], [call.aux.site]) or self.context(name)
+
+        if root not in self.walks:
+            self.walks[root] = list(reachable([(root, self.context(root))], calls))
+        return self.walks[root]
+
+    def owner(self, context: Context | None, loop: str, function: str) -> Context | None:
+        """The context that speaks for a loop of `function`, reached by way of `context`."""
+        if context is UNREACHED or (context and loop in context.counts):
+            return context
+        context = self.context(function)
+        return context if context and loop in context.counts else None
+
+
+def _exit_conditions(source: Source) -> list[Operand]:
+    return [arg for exits in source.exits.values() for block, _ in exits for arg in block.last.args]
+
+
+def _returns(source: Source) -> set[str]:
+    return {block.last.type for block in source.fn.blocks if block.last.op == "ret"}
+
+
+def _passed(call: Instr, args: Sequence[Value], callee: Plan) -> Arguments:
+    """The arguments that matter, with pointers renamed so that equal situations are equal."""
+    params = callee.source.fn.params
+    if [param.type for param in params] != call.aux.types[: len(params)]:
+        return (None,) * len(params)
+    origins: dict[Hashable, tuple[int, int]] = {}
+    passed: list[Value | None] = []
+    for param, arg in zip(params, args, strict=False):
+        if param not in callee.relevant or arg == values.unknown(param.type):
+            passed.append(None)
+        elif arg.base is None or isinstance(arg.base, Constant):
+            passed.append(arg)
+        elif sum(other.base == arg.base for other in args) == 1:
+            passed.append(None)
+        else:
+            number, origin = origins.setdefault(arg.base, (len(origins), arg.lo))
+            passed.append(values.make(arg.lo - origin, arg.hi - origin, "ptr", number))
+    return tuple(passed)
+
+
+def _joined(seen: list[Arguments], callee: Plan) -> Arguments:
+    joined = seen[0]
+    for args in seen[1:]:
+        joined = tuple(
+            values.join(a, b, param.type) if a and b and a.base == b.base else None
+            for a, b, param in zip(joined, args, callee.source.fn.params, strict=True)
+        )
+    return joined

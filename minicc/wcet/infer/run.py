@@ -1,0 +1,322 @@
+"""Abstract execution of one source function on ranges of arguments.
+
+A loop whose count has a closed form is run once, with each counter standing for all its values.
+Other loops, and those whose inner loops depend on the round, are run round by round.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from minicc.analysis.loops import Loop
+from minicc.ir.core import Addr, Block, Instr, Operand, Reg
+from minicc.wcet.infer import values
+from minicc.wcet.infer.counters import Counters, Rounds
+from minicc.wcet.infer.plan import Plan, Shape
+from minicc.wcet.infer.values import Value
+
+ENDLESS = 2**64  # stands for a count that is not known
+_MOST_STEPS = 1100  # rounds of one loop that are followed one by one
+_MOST_GUESSES = 260  # of them, those in which an exit may or may not be taken
+_PARTS = (128, 128, 24, 8, 4)  # into how many runs the rounds of a nest split, by its height
+
+Known = dict[Operand, Value]  # what the tests on the way have shown; never changed in place
+Edge = tuple[Block, Block]
+Totals = dict[str, int]  # iterations of each source loop
+
+
+class Count(NamedTuple):
+    """The iterations of a source loop from one entry."""
+
+    most: int | None
+    least: int = 0  # some entry that can happen runs at least this many
+    reason: str = ""  # why there is no `most`
+
+
+class Run:
+    """After `run`, the loops and calls that are missing from its tables are never reached."""
+
+    def __init__(
+        self, plan: Plan, fuel: int, result_of: Callable[[Instr, list[Value]], Value]
+    ) -> None:
+        self.plan = plan
+        self.source = plan.source
+        self.fuel = fuel  # instructions left to spend on going round by round
+        self.result_of = result_of
+        self.values: dict[Operand, Value] = {}
+        self.arriving: dict[Block, dict[Block, Known]] = {}
+        self.known: dict[Block, Known] = {}
+        self.certain = True  # whether the rounds that are being followed must really happen
+        self.parts = 0
+        self.result: Value | None = None
+        self.counts: dict[str, Count] = {}
+        self.fewest: dict[str, int] = {}
+        self.totals: dict[tuple[str, str], int] = {}  # by inner and outer loop
+        self.arguments: dict[Instr, list[tuple[Value, ...]]] = {}
+
+    def run(self, args: Sequence[Value]) -> None:
+        self.values.update(zip(self.source.fn.params, args, strict=True))
+        self.region(None, {})
+        for name, count in self.counts.items():
+            self.counts[name] = count._replace(least=max(count.least, self.fewest[name]))
+
+    def value(self, operand: Operand, known: Known) -> Value:
+        if type(operand) is Reg:
+            return known.get(operand) or self.values.get(operand) or values.unknown(operand.type)
+        if type(operand) is Addr:
+            base = self.source.constants.get(operand.name, operand.name)
+            return Value(operand.offset, operand.offset, base)
+        assert type(operand) is int
+        return Value(operand, operand)
+
+    def region(self, loop: Loop[Block] | None, known: Known) -> Totals:
+        """Pass once through the body of a loop, or of the function."""
+        totals: Totals = {}
+        first, *rest = self.plan.regions[loop]
+        self.block(first, known)
+        for block in rest:
+            ways = self.arriving.pop(block, None)
+            self.known.pop(block, None)
+            above = self.known.get(self.source.nest.dominators.idom[block])
+            inner = self.plan.shapes.get(block)
+            if block in self.source.tangled:
+                if above is None:
+                    continue
+                known = above
+                merged = {phi: values.unknown(phi.type) for phi in self.plan.phis[block]}
+            elif ways:
+                known = next(iter(ways.values())) if len(ways) == 1 else above or {}
+                merged = self.merge(block, ways)
+            else:
+                continue
+            if inner is None:
+                self.values.update((phi.dst, value) for phi, value in merged.items())
+                self.block(block, known)
+                continue
+            was = self.certain
+            self.certain = was and (inner.every_round or not self.parts)
+            for name, total in self.loop(inner, merged, known).items():
+                totals[name] = totals.get(name, 0) + total
+            self.certain = was
+        return totals
+
+    def merge(self, block: Block, ways: dict[Block, Known]) -> dict[Instr, Value]:
+        merged = {}
+        for phi in self.plan.phis[block]:
+            first, *rest = (
+                self.value(arg, ways[source])
+                for source, arg in zip(phi.sources, phi.args, strict=True)
+                if source in ways
+            )
+            for other in rest:
+                first = values.join(first, other, phi.type)
+            merged[phi] = first
+        return merged
+
+    def block(self, block: Block, known: Known) -> None:
+        self.known[block] = known
+        instrs = self.plan.instrs[block]
+        self.fuel -= len(instrs) + 1
+        for instr in instrs:
+            args = [self.value(arg, known) for arg in instr.args]
+            if instr.op == "call":
+                self.call(instr, args)
+            elif instr.op == "any":
+                self.values[instr.dst] = values.unknown(instr.type)
+            elif instr.op == "ret":
+                self.result = values.join(self.result or args[0], args[0], instr.type)
+            else:
+                self.values[instr.dst] = values.apply(instr.op, instr.type, args)
+        for succ, after in self.successors(block, known):
+            self.arriving.setdefault(succ, {})[block] = after
+
+    def call(self, instr: Instr, args: list[Value]) -> None:
+        if instr in self.plan.calls:
+            self.arguments.setdefault(instr, []).append(tuple(args))
+        if instr.dsts and instr.dst in self.plan.relevant:
+            self.values[instr.dst] = self.result_of(instr, args)
+
+    def successors(self, block: Block, known: Known) -> Iterable[tuple[Block, Known]]:
+        last = block.last
+        if last.op == "switch" and (value := self.value(last.args[0], known)).exact:
+            return [(block.succs[dict(last.aux or ()).get(value.lo, 0)], known)]
+        tests = self.plan.tests.get(block)
+        if tests is None:
+            return [(succ, known) for succ in block.succs]
+        found = []
+        for succ, (op, type, left, right) in zip(block.succs, tests, strict=True):
+            sides = self.value(left, known), self.value(right, known)
+            if narrowed := values.assume(op, type, *sides):
+                same = narrowed == sides
+                found.append(
+                    (succ, known if same else known | {left: narrowed[0], right: narrowed[1]})
+                )
+        return found
+
+    def loop(self, shape: Shape, starts: dict[Instr, Value], known: Known) -> Totals:
+        """Run a loop from one entry, and leave its exits in `arriving`."""
+        counters = Counters(self.source, shape.loop, starts, lambda op: self.value(op, known))
+        tests = {edge: counters.rounds(*edge) for edge in shape.tests}
+        rounds, passes = _earliest(shape, tests)
+        outer_parts = self.parts
+        parts = self.parts or _PARTS[min(shape.height, len(_PARTS) - 1)]
+        closed = rounds is not None and rounds.plausible
+        varied = shape.height > 0 or len(counters.steps) < len(starts)
+        totals: Totals | None = None
+        if not shape.tangled and (not closed or (varied and rounds and rounds.most <= parts)):
+            self.parts = parts
+            stepped = self.step(shape, starts, known, rounds.most if closed and rounds else None)
+            if stepped:
+                rounds, totals = stepped
+                closed = True
+        if totals is None:
+            split = closed and shape.height > 0 and self.fuel > 0
+            self.parts = parts if split else outer_parts
+            totals = self.sweep(shape, counters, known, rounds, passes, parts if split else 1)
+        self.parts = outer_parts
+        if shape.name:
+            self.record(shape, rounds if closed else None, counters.reason, totals)
+        return totals
+
+    def record(self, shape: Shape, rounds: Rounds | None, reason: str, totals: Totals) -> None:
+        name = shape.name
+        most = rounds.most + shape.counts_last if rounds else ENDLESS
+        least = rounds.least + shape.always_counts if rounds else 0
+        for inner, total in totals.items():
+            self.totals[inner, name] = max(total, self.totals.get((inner, name), 0))
+        totals[name] = most
+        old = self.counts.get(name, Count(0))
+        self.fewest[name] = min(least, self.fewest.get(name, least))
+        least = max(old.least, least if self.certain else 0)
+        if old.most is None or rounds is None:
+            reason = reason if shape.exits else "it has no exit"
+            self.counts[name] = Count(None, least, old.reason or reason)
+        else:
+            self.counts[name] = Count(max(old.most, most), least)
+
+    def once(
+        self, shape: Shape, phis: dict[Instr, Value], known: Known
+    ) -> tuple[Totals, dict[Block, Known], dict[Edge, Known]]:
+        """One pass through a loop: its inner totals, and the back edges and exits taken."""
+        self.values.update((phi.dst, value) for phi, value in phis.items())
+        totals = self.region(shape.loop, known)
+        exits = {
+            (block, target): self.arriving[target].pop(block)
+            for block, target in shape.exits
+            if block in self.arriving.get(target, ())
+        }
+        return totals, self.arriving.pop(shape.loop.header, {}), exits
+
+    def step(
+        self, shape: Shape, phis: dict[Instr, Value], known: Known, most: int | None
+    ) -> tuple[Rounds, Totals] | None:
+        """Follow a loop round by round until it must have ended, or give up."""
+        leaving = _Leaving(self, shape, known)
+        was, least, stalls, seen = self.certain, None, 0, None
+        for n in range(_MOST_STEPS):
+            if self.fuel <= 0 or stalls > 2 or (least is not None and n - least > _MOST_GUESSES):
+                break
+            totals, back, exits = self.once(shape, phis, known)
+            leaving.add(totals, 1, exits)
+            if exits and least is None:
+                least, self.certain = n, False
+            if not back or n == most:
+                self.certain = was
+                return Rounds(n if least is None else least, n), leaving.finish()
+            before, phis = phis, self.merge(shape.loop.header, back)
+            if most is None:
+                compared = self.compared(shape)
+                stalls = stalls + 1 if phis == before or (exits and compared == seen) else 0
+                seen = compared
+        self.certain = was
+        return None
+
+    def compared(self, shape: Shape) -> list[object]:
+        """What the exit tests have just compared, where that says anything."""
+        found: list[object] = []
+        for block, _ in shape.exits:
+            for test in self.plan.tests.get(block, ())[:1]:
+                a, b = self.value(test.left, {}), self.value(test.right, {})
+                if a.base == b.base and max(a.hi - a.lo, b.hi - b.lo) < 2**32 - 1:
+                    found.append((a[:2], b[:2]))
+                elif test.type == "i64" and (a.exact or b.exact):
+                    found.append(max(a.hi - a.lo, b.hi - b.lo))
+        return found
+
+    def sweep(
+        self,
+        shape: Shape,
+        counters: Counters,
+        known: Known,
+        rounds: Rounds | None,
+        passes: int,
+        parts: int,
+    ) -> Totals:
+        """Cover all the rounds in a few passes, each of which stands for a run of them."""
+        most = rounds.most if rounds else ENDLESS
+        if parts == 1:
+            phis = {phi: counters.during(phi, 0, most) for phi in counters.starts}
+            totals, _, exits = self.once(shape, phis, known)
+            for (block, target), after in exits.items():
+                self.arriving[target][block] = after
+            return {name: total * passes for name, total in totals.items()}
+        leaving, was = _Leaving(self, shape, known), self.certain
+        size = most // parts + 1
+        for first in range(0, most + 1, size):
+            last = min(most, first + size - 1)
+            self.certain = was and rounds is not None and last < rounds.least
+            phis = {phi: counters.during(phi, first, last) for phi in counters.starts}
+            totals, _, exits = self.once(shape, phis, known)
+            leaving.add(totals, min(last + 1, passes) - first, exits)
+        self.certain = was
+        return leaving.finish()
+
+
+def _earliest(shape: Shape, tests: dict[Edge, Rounds | None]) -> tuple[Rounds | None, int]:
+    """The rounds that all the tests allow, and how many passes can reach an inner loop."""
+    found = {edge: rounds for edge, rounds in tests.items() if rounds}
+    if not found:
+        return None, ENDLESS
+    edge = min(found, key=lambda edge: (not found[edge].plausible, found[edge].most))
+    least = min(rounds.least for rounds in found.values()) if len(found) == len(shape.exits) else 0
+    most = found[edge].most
+    # A count that is large but exact stays plausible, although another exit may come first.
+    rounds = _Plausible(least, most) if found[edge].plausible else Rounds(0, most)
+    return rounds, most + (edge not in shape.early)
+
+
+class _Plausible(Rounds):
+    @property
+    def plausible(self) -> bool:
+        return True
+
+
+class _Leaving:
+    """Joins what several passes through a loop leave behind."""
+
+    def __init__(self, run: Run, shape: Shape, known: Known) -> None:
+        self.run = run
+        self.shape = shape
+        self.known = known
+        self.totals: Totals = {}
+        self.exits: dict[Edge, None] = {}
+        self.values: dict[Operand, Value] = {}
+
+    def add(self, totals: Totals, times: int, exits: dict[Edge, Known]) -> None:
+        for name, total in totals.items():
+            self.totals[name] = self.totals.get(name, 0) + times * total
+        for edge, known in exits.items():
+            self.exits[edge] = None
+            for reg in self.shape.escaping:
+                value = self.run.value(reg, known)
+                self.values[reg] = values.join(self.values.get(reg, value), value, reg.type)
+
+    def finish(self) -> Totals:
+        run = self.run
+        run.values.update(self.values)
+        for block, target in self.exits:
+            run.arriving.setdefault(target, {})[block] = self.known
+        for block in self.shape.loop.blocks:  # later joins look here for what holds above them
+            run.known[block] = self.known
+        return self.totals

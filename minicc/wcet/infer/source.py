@@ -1,0 +1,192 @@
+"""A summary read back as a function in SSA form, and the slices of it that matter."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from minicc.analysis.loops import Loop, Loops
+from minicc.ir.core import Addr, Block, Function, Instr, Operand, Reg
+from minicc.ir.edit import remove_unreachable, substitute
+from minicc.ir.ops import COMPARISONS, IN_REGISTER, NEGATED, result_type
+from minicc.ir.ssa import values_on_entry
+from minicc.wcet.infer.values import Constant
+
+_MASKS: dict[Operand, str] = {0xFF: "u8", 0xFFFF: "u16"}
+_EXTENSIONS = {"sext8": "i8", "sext16": "i16"}
+
+
+class Callee(NamedTuple):
+    """The `aux` of a call."""
+
+    name: str  # empty if the call is indirect
+    site: str
+    types: list[str]
+
+
+class Test(NamedTuple):
+    """A comparison that holds along an edge."""
+
+    op: str
+    type: str
+    left: Operand
+    right: Operand
+
+
+class Source:
+    """A function whose variables have become registers."""
+
+    def __init__(self, name: str, text: str) -> None:
+        params, blocks, constants = json.loads(text)
+        self.constants = {
+            name: Constant(size, bytes.fromhex(data)) for name, (size, data) in constants.items()
+        }
+        self.fn = fn = _decode(name, params, blocks)
+        remove_unreachable(fn)
+        _promote(fn)
+        self.nest = Loops(fn.entry)
+        self.definitions = fn.definitions()
+        self.home = {instr: block for block in fn.blocks for instr in block.phis + block.instrs}
+        for instr in self.home:
+            self.canonicalise(instr)
+        self.calls = [instr for instr in self.home if instr.op == "call"]
+        self.marks: dict[str, dict[str, list[Block]]] = {}  # by loop and kind
+        for instr, block in self.home.items():
+            if instr.op == "mark" and instr.aux[0] != "count":
+                kind, loop = instr.aux
+                self.marks.setdefault(loop, {"enter": [], "iter": []})[kind].append(block)
+        self.exits = {loop: loop.exits() for loop in self.nest.all}
+        # Blocks at which a cycle that is no natural loop comes round.
+        dom = self.nest.dominators
+        self.tangled = {
+            succ: None
+            for block in (dom.order if self.nest.irreducible else ())
+            for succ in block.succs
+            if dom.index[succ] <= dom.index[block] and not dom.dominates(succ, block)
+        }
+
+    def canonicalise(self, instr: Instr) -> None:
+        """Give one spelling to narrowing, and one to the difference of two pointers."""
+        args = instr.args
+        if instr.op in _EXTENSIONS:
+            instr.op, instr.type = "narrow", _EXTENSIONS[instr.op]
+        elif instr.op == "and" and instr.type == "i32" and args[1] in _MASKS:
+            instr.op, instr.type, instr.args = "narrow", _MASKS[args[1]], args[:1]
+        elif instr.op == "sub":
+            casts = [self.definitions.get(arg) for arg in args]
+            if all(cast and cast.op == "toint" for cast in casts):
+                instr.op, instr.args = "distance", [cast.args[0] for cast in casts if cast]
+
+    def test(self, block: Block, succ: Block) -> Test | None:
+        """What a branch has found when it goes to `succ`."""
+        if block.last.op != "branch":
+            return None
+        test = Test("ne" if succ is block.succs[0] else "eq", "i32", block.last.args[0], 0)
+        while test.op in ("eq", "ne") and test.right == 0:
+            instr = self.definitions.get(test.left)
+            if instr is None or instr.op not in COMPARISONS:
+                break
+            test = Test(instr.op if test.op == "ne" else NEGATED[instr.op], instr.type, *instr.args)
+        return test
+
+    def defined_in(self, operand: Operand, loop: Loop[Block]) -> Instr | None:
+        instr = self.definitions.get(operand)
+        return instr if instr and self.home[instr] in loop.blocks else None
+
+    def depends(self, roots: Iterable[Operand], stop: Callable[[Reg], bool]) -> dict[Reg, None]:
+        """The registers from which `roots` are computed, as far back as those that `stop`."""
+        found: dict[Reg, None] = {}
+        work = list(roots)
+        while work:
+            reg = work.pop()
+            if type(reg) is Reg and reg not in found:
+                found[reg] = None
+                if reg in self.definitions and not stop(reg):
+                    work += self.definitions[reg].args
+        return found
+
+    def relevant(self, roots: Iterable[Operand]) -> dict[Reg, None]:
+        """What must be evaluated to know `roots`, with the tests that choose or limit those."""
+        deciders: dict[Operand, list[Operand]] = {}
+        dom = self.nest.dominators
+        for block in self.fn.blocks:
+            if test := self.test(block, block.succs[0]) if block.succs else None:
+                for side in (test.left, test.right):
+                    deciders.setdefault(side, []).append(block.last.args[0])
+            if block.phis:
+                choices = [dom.idom[block], *dom.preds[block]]
+                conditions = [arg for choice in choices for arg in choice.last.args]
+                for phi in block.phis:
+                    deciders.setdefault(phi.dst, []).extend(conditions)
+        found: dict[Reg, None] = {}
+        work = list(roots)
+        while work:
+            reg = work.pop()
+            if type(reg) is Reg and reg not in found:
+                found[reg] = None
+                work += deciders.get(reg, ())
+                work += self.definitions[reg].args if reg in self.definitions else ()
+        return found
+
+
+def _decode(name: str, params: list[list[str]], blocks: list[Any]) -> Function:
+    fn = Function(name)
+    fn.params = [Reg(*param) for param in params]
+    regs = {param.name: param for param in fn.params}
+    made = [fn.new_block() for _ in blocks]
+    for _, instrs in blocks:
+        for op, type, dst, *_ in instrs:
+            if dst:
+                plain = op in ("get", "any")
+                regs[dst] = Reg(dst, IN_REGISTER[type] if plain else result_type(op, type))
+    for block, (succs, instrs) in zip(made, blocks, strict=True):
+        block.succs = [made[n] for n in succs]
+        for op, type, dst, aux, *args in instrs:
+            operands = [
+                regs[arg] if isinstance(arg, str) else Addr(*arg) if isinstance(arg, list) else arg
+                for arg in args
+            ]
+            instr = Instr(op, type, (regs[dst],) if dst else (), operands, aux)
+            if op == "phi":
+                instr.aux = [made[n] for n in aux]
+            elif op == "call":
+                instr.aux = Callee(*aux)
+            (block.phis if op == "phi" else block.instrs).append(instr)
+    return fn
+
+
+def _promote(fn: Function) -> None:
+    """Replace `get` and `set` by registers. A variable that was never set holds anything."""
+    same: dict[Reg, Operand] = {}
+    types = {instr.aux: instr.type for instr in fn.instrs() if instr.op == "get"}
+    at_end: dict[str, dict[Block, Operand]] = {variable: {} for variable in types}
+    exposed: dict[str, list[tuple[Block, Reg]]] = {variable: [] for variable in types}
+    start = []
+    for variable, type in types.items():
+        start.append(Instr("any", type, (fn.new_reg(IN_REGISTER[type]),)))
+        at_end[variable][fn.entry] = start[-1].dst
+    for block in fn.blocks:
+        kept = start if block is fn.entry else []
+        for instr in block.instrs:
+            if instr.op == "copy":
+                same[instr.dst] = instr.args[0]
+            elif instr.op == "get" and block in at_end[instr.aux]:
+                same[instr.dst] = at_end[instr.aux][block]
+            elif instr.op == "get":
+                exposed[instr.aux].append((block, instr.dst))
+            elif instr.op != "set":
+                kept.append(instr)
+            elif instr.aux in types:
+                value = instr.args[0]
+                if IN_REGISTER[instr.type] != instr.type:
+                    kept.append(Instr("narrow", instr.type, (fn.new_reg("i32"),), [value]))
+                    value = kept[-1].dst
+                at_end[instr.aux][block] = value
+        block.instrs = kept
+    preds = fn.predecessors()
+    for variable, reads in exposed.items():
+        type = IN_REGISTER[types[variable]]
+        found = values_on_entry(fn, preds, type, at_end[variable], (block for block, _ in reads))
+        same.update((reg, found[block]) for block, reg in reads)
+    substitute(fn, same)

@@ -1,0 +1,146 @@
+"""Functions in context: the graph on which the longest path is found.
+
+An instance is a machine function with all that its cost depends on: the source context, the cache
+sets that its callers have paid for, and the depth of a recursion. Equal ones are shared, so the
+graph stays small even where the call tree is exponential.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from minicc.analysis.loops import Loop
+from minicc.ir.graph import components
+from minicc.wcet import cycles
+from minicc.wcet.bounds import Bound, Bounds
+from minicc.wcet.code import Call, CallGraph, Code, Key, Node, site_owner
+from minicc.wcet.facts import Fact
+from minicc.wcet.infer.program import Context
+from minicc.wcet.timing import Timing, Weights
+
+_MOST_VARIANTS = 6  # for how many callers' cache sets a function is also timed miss by miss
+
+
+class Cost(NamedTuple):
+    """Cycles until a return, and until the run ends. None if no path leads there."""
+
+    returns: int | None = None
+    halts: int | None = None
+
+
+class Instance:
+    def __init__(self, code: Code, context: Context | None, depth: int, weights: Weights) -> None:
+        self.code = code
+        self.context = context
+        self.depth = depth
+        self.weights = weights
+        self.bounds: dict[Key, Bound] = {}
+        self.gaps: list[cycles.Gap] = []
+        self.tallies: dict[Loop[Node], list[cycles.Tally]] | None = None  # if each loop has one
+        self.calls: dict[Call, list[Target]] = {}
+        self.cost: Cost | None = None  # where the structural method applies
+
+
+class Entering(NamedTuple):
+    """One way to charge a call: so many first misses, and then this instance."""
+
+    misses: int
+    instance: Instance
+
+
+# Each way is safe, so the cheapest counts. The first pays for all that persists in the callee.
+Target = list[Entering]
+
+
+class Instances:
+    def __init__(
+        self, graph: CallGraph, timing: Timing, bounds: Bounds, depths: dict[str, Fact], entry: str
+    ) -> None:
+        self.graph = graph
+        self.timing = timing
+        self.bounds = bounds
+        self.depths = depths
+        self.made: dict[tuple[Code, Context | None, int, int], Instance] = {}
+        self.variants: dict[Code, dict[int, None]] = {}
+        self.tallies: dict[Code, dict[Loop[Node], list[cycles.Tally]]] = {}
+        self.twins: dict[tuple[Code, Context | None], Instance] = {}
+        self.deepest = {id(group): self.depth_limit(group) for group in graph.groups}
+        self.root = self.target(graph.codes[entry], bounds.program.context(entry), 0, 0)
+        self.groups = components([way.instance for way in self.root], self.expand)
+
+    def target(self, code: Code, context: Context | None, paid: int, depth: int) -> Target:
+        footprint = self.timing.footprints[code]
+        paid &= footprint.used
+        misses = footprint.count(footprint.persistent & ~paid)
+        ways = [Entering(misses, self.instance(code, context, paid | footprint.persistent, depth))]
+        variants = self.variants.setdefault(code, {})
+        if misses and not code.recursive and (paid in variants or len(variants) < _MOST_VARIANTS):
+            variants[paid] = None
+            ways.append(Entering(0, self.instance(code, context, paid, depth)))
+        return ways
+
+    def instance(self, code: Code, context: Context | None, paid: int, depth: int) -> Instance:
+        key = code, context, paid, depth
+        if key not in self.made:
+            made = self.made[key] = Instance(code, context, depth, self.timing.weights(code, paid))
+            twin = self.twins.setdefault((code, context), made)
+            if twin is made:
+                self.bound_loops(made)
+            made.bounds, made.gaps, made.tallies = twin.bounds, twin.gaps, twin.tallies
+        return self.made[key]
+
+    def bound_loops(self, instance: Instance) -> None:
+        code, bounds, follow = instance.code, instance.bounds, self.bounds.program.follow
+        for name, path in code.marks["iter"]:
+            bounds[name, path] = self.bounds.of(name, follow(instance.context, path))
+        if not code.nest.irreducible:
+            if code not in self.tallies:
+                self.tallies[code] = cycles.tallies(code)
+            usable = {
+                loop: [tally for tally in each if bounds[tally.key].max is not None]
+                for loop, each in self.tallies[code].items()
+            }
+            if all(usable.values()):
+                instance.tallies = usable
+                return
+        instance.gaps = cycles.gaps(code, lambda key: bounds[key].max is not None)
+
+    def expand(self, instance: Instance) -> list[Instance]:
+        code = instance.code
+        for node in code.callers:
+            paid = instance.weights.paid[code.nest.innermost.get(node)]
+            for call in node.calls:
+                context = None
+                if call.site:
+                    context = self.bounds.program.follow(instance.context, call.site)
+                instance.calls[call] = [
+                    self.target(self.graph.codes[name], context, paid, depth)
+                    for name in call.targets
+                    if (depth := self.depth_after(instance, call, name)) is not None
+                ]
+        return callees(instance)
+
+    def depth_limit(self, group: list[Code]) -> int:
+        """How many activations the functions with a depth fact can have at once, in a cycle."""
+        if not self.depths or not group[0].recursive:
+            return 0
+        calls = [call for code in group for node in code.callers for call in node.calls]
+        owners = {site_owner(site): None for call in calls for site in call.site}
+        owners.update((code.name, None) for code in group)
+        return sum(self.depths[name].max for name in owners if name in self.depths)
+
+    def depth_after(self, caller: Instance, call: Call, callee: str) -> int | None:
+        """The activations with a depth fact that wait for a call; None if that is too many."""
+        group = self.graph.group_of[callee]
+        if not self.deepest[id(group)] or group is not self.graph.group_of[caller.code.name]:
+            return 0
+        depth = caller.depth + sum(site_owner(site) in self.depths for site in call.site)
+        return depth if depth + (callee in self.depths) <= self.deepest[id(group)] else None
+
+
+def callees(instance: Instance) -> list[Instance]:
+    return [way.instance for each in instance.calls.values() for ways in each for way in ways]
+
+
+def cyclic(group: list[Instance]) -> bool:
+    return len(group) > 1 or (group[0].code.recursive and group[0] in callees(group[0]))

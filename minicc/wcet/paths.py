@@ -1,0 +1,250 @@
+"""The longest path through a reducible function, loop by loop, in exact integers.
+
+A total (of a triangular nest, or of a source loop that has become several machine loops) is used
+by pricing. If `iter` marks number at most T for each `enter` mark, then paying T * p at each
+`enter` and taking p off at each `iter` never makes a real path cheaper, whatever the price p >= 0.
+At the price of a round, the loop's own bound no longer matters.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from minicc.analysis.loops import Loop
+from minicc.wcet.code import Call, Edge, Key, Node
+from minicc.wcet.instances import Cost, Entering, Instance
+
+_SCALE = 240  # parts of a cycle, so that a price need not be a whole number
+_MOST_TRIALS = 8  # totals of one function that are priced one by one
+
+
+class Total(NamedTuple):
+    inner: Key
+    outer: Key
+    most: int
+
+
+class Price(NamedTuple):
+    total: Total
+    each: int
+    loop: Loop[Node]  # whose round set the price
+
+
+def totals(instance: Instance) -> list[Total]:
+    """The limits on `iter` marks that span several loops of the source."""
+    entered = instance.code.marks["enter"]
+    return [
+        Total((name, path), (bound.total[0], path), bound.total[1])
+        for (name, path), bound in instance.bounds.items()
+        if bound.total and (bound.total[0], path) in entered
+    ]
+
+
+def dearest(instance: Instance, call: Call, halts: bool, miss: int) -> tuple[int, Entering] | None:
+    """The cost of a call that returns or halts, and how it is charged."""
+    worst = None
+    for ways in instance.calls[call]:
+        best = None
+        for way in ways:
+            assert way.instance.cost is not None
+            cycles = way.instance.cost[halts]
+            if cycles is not None and (best is None or cycles + way.misses * miss < best[0]):
+                best = cycles + way.misses * miss, way
+        if best and (worst is None or best[0] > worst[0]):
+            worst = best
+    return worst
+
+
+Charged = list[tuple[int, Entering, bool]]  # calls: the cycles of each, its way, and if it halts
+
+
+def charged(instance: Instance, edge: Edge, calls: list[Call], miss: int) -> Charged | None:
+    """The calls in a block on the way to one of its edges; None if they cannot lead there."""
+    done: Charged = []
+    halting: list[Charged] = []
+    for call in calls:
+        if edge.halts and (last := dearest(instance, call, True, miss)):
+            halting.append([*done, (*last, True)])
+        returned = dearest(instance, call, False, miss)
+        if returned is None:
+            break
+        done.append((*returned, False))
+    else:
+        if not edge.halts or not edge.source.succs:
+            halting.append(done)
+    return max(halting, key=lambda each: sum(call[0] for call in each), default=None)
+
+
+class Longest:
+    """The longest paths of an instance under some prices."""
+
+    def __init__(self, instance: Instance, weights: dict[Edge, int], prices: list[Price]) -> None:
+        self.instance = instance
+        self.code = instance.code
+        self.prices = prices
+        self.plain = weights
+        self.weights = self.priced(weights) if prices else weights
+        self.came: dict[Node, Edge] = {}
+        self.rounds: dict[Loop[Node], tuple[int, Edge]] = {}  # the dearest, and its back edge
+        self.exits: dict[Loop[Node], dict[Edge, int]] = {}  # cycles from the header
+        for loop in self.code.nest.all:
+            exits = self.exits[loop] = self.region(loop)
+            for edge in exits if self.round(loop) else ():
+                exits[edge] += self.limit(loop, edge) * self.round(loop)
+        self.ends: dict[bool, tuple[int, Edge]] = {}
+        for edge, cycles in self.region(None).items():
+            if edge.halts not in self.ends or cycles > self.ends[edge.halts][0]:
+                self.ends[edge.halts] = cycles, edge
+
+    @property
+    def cost(self) -> Cost:
+        ends = self.ends
+        return Cost(*(ends[h][0] // _SCALE if h in ends else None for h in (False, True)))
+
+    def priced(self, plain: dict[Edge, int]) -> dict[Edge, int]:
+        weights, marks = dict(plain), self.code.marks
+        for total, each, _ in self.prices:
+            changes = [(node, total.most * each) for node in marks["enter"][total.outer]]
+            for node, change in changes + [(node, -each) for node in marks["iter"][total.inner]]:
+                for edge in node.edges:
+                    if edge in weights and (change > 0 or not edge.halts):
+                        weights[edge] += change
+        return weights
+
+    def round(self, loop: Loop[Node]) -> int:
+        return max(0, self.rounds[loop][0]) if loop in self.rounds else 0
+
+    def limit(self, loop: Loop[Node], exit: Edge) -> int:
+        tallies, bounds = self.instance.tallies or {}, self.instance.bounds
+        return min(tally.rounds(bounds[tally.key].max or 0, exit) for tally in tallies[loop])
+
+    def region(self, loop: Loop[Node] | None) -> dict[Edge, int]:
+        """The cycles from the top of a loop, or of the function, to each way out of it."""
+        nodes, innermost, weights = self.code.regions[loop], self.code.nest.innermost, self.weights
+        reached, exits = {nodes[0]: 0}, {}
+        for node in nodes:
+            if node not in reached:
+                continue
+            inner = innermost.get(node)
+            if inner and inner is not loop:
+                ways = list(self.exits[inner].items())
+            else:
+                ways = [(edge, weights[edge]) for edge in node.edges if edge in weights]
+            for edge, cycles in ways:
+                cycles += reached[node]
+                target = edge.target
+                if target is None or (loop and target not in loop.blocks):
+                    exits[edge] = cycles
+                elif loop and target is loop.header:
+                    if loop not in self.rounds or cycles > self.rounds[loop][0]:
+                        self.rounds[loop] = cycles, edge
+                elif target not in reached or cycles > reached[target]:
+                    reached[target], self.came[target] = cycles, edge
+        return exits
+
+    def loop_cost(self, loop: Loop[Node]) -> int:
+        return max(self.exits[loop].values(), default=0) // _SCALE
+
+    def counts(self, halts: bool) -> Counter[Edge]:
+        """How often the longest path takes each edge. Priced rounds go to the dearest loop."""
+        extra: Counter[Loop[Node]] = Counter()
+        counts, marks = self.trace(halts, extra), self.code.marks
+
+        def passed(nodes: list[Node]) -> int:
+            return sum(counts[edge] for node in nodes for edge in node.edges)
+
+        for total, _, loop in reversed(self.prices):
+            spare = total.most * passed(marks["enter"][total.outer])
+            spare -= passed(marks["iter"][total.inner])
+            tally = next(t for t in (self.instance.tallies or {})[loop] if t.key == total.inner)
+            if spare >= tally.per_round:
+                extra[loop] += spare // tally.per_round
+                counts = self.trace(halts, extra)
+        return counts
+
+    def trace(self, halts: bool, extra: Counter[Loop[Node]]) -> Counter[Edge]:
+        counts: Counter[Edge] = Counter()
+        wanted: dict[Loop[Node] | None, Counter[Edge]] = {None: Counter([self.ends[halts][1]])}
+        for loop in (None, *reversed(self.code.nest.all)):
+            edges = wanted.pop(loop, Counter())
+            if loop and loop in self.rounds:
+                own = sum(n * self.limit(loop, edge) for edge, n in edges.items())
+                edges[self.rounds[loop][1]] = (own if self.round(loop) else 0) + extra[loop]
+            flow: Counter[Node] = Counter()
+            nodes = self.code.regions[loop]
+            for node in (*reversed(nodes[1:]), None):
+                for edge, n in edges.items():
+                    inner = self.child(loop, edge.source)
+                    (wanted.setdefault(inner, Counter()) if inner else counts)[edge] += n
+                    flow[inner.header if inner else edge.source] += n
+                edges = Counter({self.came[node]: flow[node]} if node and flow[node] else {})
+        return +counts
+
+    def child(self, loop: Loop[Node] | None, node: Node) -> Loop[Node] | None:
+        """The loop directly inside `loop` that holds a block."""
+        inner = self.code.nest.innermost.get(node)
+        if inner is loop:
+            return None
+        while inner and inner.parent is not loop:
+            inner = inner.parent
+        return inner
+
+
+def longest(instance: Instance, miss: int) -> Longest:
+    """The callees must have their costs."""
+    weights = {edge: cycles * _SCALE for edge, cycles in instance.weights.cycles.items()}
+    for node in instance.code.callers:
+        for edge in node.edges:
+            calls = charged(instance, edge, node.calls, miss)
+            if calls is None:
+                del weights[edge]
+            else:
+                weights[edge] += sum(call[0] for call in calls) * _SCALE
+    best = Longest(instance, weights, [])
+    for trial in _trials(instance):
+        tried, start = [], best
+        for choose in (max, min):
+            prices = [
+                choose(offers, key=lambda price: price.each)
+                for total, loops in trial
+                if (offers := _offers(start, total, loops))
+            ]
+            if prices and prices not in tried:
+                tried.append(prices)
+                priced = Longest(instance, weights, start.prices + prices)
+                best = priced if _dearest_end(priced) < _dearest_end(best) else best
+    return best
+
+
+def _dearest_end(paths: Longest) -> int:
+    return max((cycles for cycles, _ in paths.ends.values()), default=0)
+
+
+Copies = list[tuple[Loop[Node], int]]  # the machine loops of a source loop, and marks per round
+
+
+def _offers(paths: Longest, total: Total, loops: Copies) -> list[Price]:
+    return [
+        Price(total, -(-paths.round(loop) // n), loop) for loop, n in loops if paths.round(loop)
+    ]
+
+
+def _trials(instance: Instance) -> list[list[tuple[Total, Copies]]]:
+    """The totals that may tighten the bound, in batches, inner loops first."""
+    copies: dict[Key, Copies] = {}
+    for loop, tallies in (instance.tallies or {}).items():
+        for tally in tallies:
+            copies.setdefault(tally.key, []).append((loop, tally.per_round))
+    found = [total for total in totals(instance) if total.inner in copies]
+    marks = instance.code.marks
+    for key, loops in copies.items():
+        whole = len(loops) == 1 and all(node in loops[0][0].blocks for node in marks["iter"][key])
+        if not whole and key in marks["enter"] and (most := instance.bounds[key].max):
+            found.append(Total(key, key, most))
+    batches: dict[tuple[int, int], list[tuple[Total, Copies]]] = {}
+    for n, total in enumerate(found):
+        depth = max(loop.depth for loop, _ in copies[total.inner])
+        rank = n if len(found) <= _MOST_TRIALS else total.inner == total.outer
+        batches.setdefault((-depth, rank), []).append((total, copies[total.inner]))
+    return [batches[key] for key in sorted(batches)]

@@ -1,0 +1,184 @@
+"""From an image and its facts to a bound, or to the reasons why there is none."""
+
+from __future__ import annotations
+
+from minicc.errors import Diagnostic, InputError
+from minicc.ir.facts import LoopFact, Restriction
+from minicc.link.image import Image
+from minicc.wcet import paths
+from minicc.wcet.bounds import Bounds, recursion_refusal
+from minicc.wcet.code import CallGraph, Code, Key, site_owner
+from minicc.wcet.cycles import Gap
+from minicc.wcet.facts import InForce
+from minicc.wcet.flow import Flow
+from minicc.wcet.infer.program import Context, program
+from minicc.wcet.instances import Entering, Instance, Instances, callees, cyclic
+from minicc.wcet.linear import Infeasible, Solution
+from minicc.wcet.stack import Need, check_need, stack_need
+from minicc.wcet.timing import Timing
+
+
+class Solver:
+    """`solve` leaves either `errors`, or a bound with all that a report needs."""
+
+    def __init__(self, image: Image, entry: str, facts: InForce) -> None:
+        self.image = image
+        self.entry = entry
+        self.facts = facts
+        self.miss = image.machine.cache.miss
+        self.program = program(image.summaries, entry)
+        self.bounds = Bounds(image, facts, self.program)
+        self.claims = self.bounds.counts(self.program.walk(entry))
+        self.graph = CallGraph(image, entry, facts.calls)
+        self.timing = Timing(image, self.graph)
+        self.instances = Instances(self.graph, self.timing, self.bounds, facts.depths, entry)
+        self.errors = list(self.graph.problems)
+        self.warnings = list(facts.warnings)
+        self.report(self.bounds.contradictions(self.claims, reached=True))
+        self.restrictions = self.applicable()
+        self.unbounded: set[tuple[Code, Context | None, Key]] = set()
+        self.paths: dict[Instance, paths.Longest] = {}
+        self.flow: Flow | None = None
+        self.solution: Solution | None = None  # if the linear program gave the bound
+        self.root: tuple[Entering, bool] = self.instances.root[0], False  # and whether it halts
+        self.wcet = 0
+        self.need = Need()
+
+    def report(self, diagnostics: list[Diagnostic]) -> None:
+        for each in diagnostics:
+            (self.errors if each.severity == "error" else self.warnings).append(each)
+
+    def applicable(self) -> list[Restriction]:
+        """The restrictions, as inequalities, that limit what the entry reaches by what it reaches.
+
+        A marker out of reach would count as 0, and wrongly forbid all that it limits.
+        """
+        reached = {name for code in self.graph.codes.values() for name, _ in code.marks["count"]}
+        found = []
+        for restriction in self.facts.restrictions:
+            for sign in (1, -1) if restriction.relation == "=" else (1,):
+                terms = tuple((sign * factor, name) for factor, name in restriction.terms)
+                missing = [name for factor, name in terms if factor < 0 and name not in reached]
+                if not any(factor > 0 and name in reached for factor, name in terms):
+                    continue
+                if missing:
+                    message = f"this flowrestriction is not used: '{missing[0]}' is never reached"
+                    self.warnings.append(Diagnostic("warning", message, restriction.loc))
+                else:
+                    found.append(Restriction(terms, "<=", restriction.loc))
+        return found
+
+    def solve(self) -> None:
+        hard = self.structural()
+        root = self.instances.root[0]
+        if root.instance in hard:
+            self.flow = Flow(root, hard, self.restrictions, self.miss)
+        self.find_unbounded()
+        if self.errors:
+            return
+        found = [
+            (cycles + way.misses * self.miss, way, halts)
+            for halts in (False, True)
+            for way in self.instances.root
+            if way.instance.cost and (cycles := way.instance.cost[halts]) is not None
+        ]
+        cheapest = [
+            min(each, key=_first) for h in (0, 1) if (each := [f for f in found if f[2] == h])
+        ]
+        if cheapest:
+            self.wcet, way, halts = max(cheapest, key=_first)
+            self.root = way, halts
+        if self.flow:
+            self.solve_flow(self.flow, improves=bool(cheapest))
+        elif not cheapest:
+            raise self.no_path()
+        self.need = stack_need(self.instances.groups, self.activations)
+        self.report(check_need(self.need, self.image, self.image.functions[self.entry]))
+
+    def structural(self) -> set[Instance]:
+        """Cost every instance that allows it, and return those that the linear program covers."""
+        counted = {name for each in self.restrictions for _, name in each.terms}
+        hard: set[Instance] = set()
+        for group in self.instances.groups:
+            instance, below = group[0], callees(group[0])
+            if instance.tallies is not None and not cyclic(group) and all(c.cost for c in below):
+                self.paths[instance] = paths.longest(instance, self.miss)
+                instance.cost = self.paths[instance].cost
+            marked = any(name in counted for name, _ in instance.code.marks["count"])
+            if instance.cost is None or marked or not hard.isdisjoint(below):
+                hard.update(group)
+        return hard
+
+    def find_unbounded(self) -> None:
+        if self.flow is None:
+            return
+        flow, groups = self.flow, self.instances.groups
+        loops = [(instance, gap) for instance in flow.edges for gap in instance.gaps]
+        recursions = [group for group in groups if group[0] in flow.edges and cyclic(group)]
+        unlimited = [True] * (len(loops) + len(recursions))
+        if unlimited and self.restrictions:
+            sums = [flow.passes(instance, gap.nodes, 1) for instance, gap in loops]
+            unlimited = flow.linear.unlimited([*sums, *map(flow.entries, recursions)])
+        refusals = [self.refuse_loop(*loop) for loop, u in zip(loops, unlimited, strict=False) if u]
+        for group, endless in zip(recursions, unlimited[len(loops) :], strict=True):
+            refusals += [self.refuse_recursion(group)] if endless else []
+        self.errors += sorted({each.loc: each for each in refusals}.values(), key=lambda d: d.loc)
+
+    def refuse_loop(self, instance: Instance, gap: Gap) -> Diagnostic:
+        if gap.key:
+            self.unbounded.add((instance.code, instance.context, gap.key))
+            return self.bounds.refusal(gap.key[0], instance.bounds[gap.key].reason)
+        message = f"cannot bound a cycle of jumps in '{instance.code.name}'"
+        note = Diagnostic("note", "put a marker in it, and limit that with a flowrestriction")
+        return Diagnostic("error", message, instance.code.loc(gap.nodes[0].address), notes=(note,))
+
+    def refuse_recursion(self, group: list[Instance]) -> Diagnostic:
+        members = set(group)
+        calls = [
+            (
+                instance.code.loc(call.address),
+                site_owner(call.site[-1]) if call.site else "",
+                instance,
+            )
+            for instance in group
+            for call, targets in instance.calls.items()
+            if any(ways[0].instance in members for ways in targets)
+        ]
+        loc, owner, instance = min(calls, key=lambda call: call[:2])
+        name = owner or instance.code.name
+        return recursion_refusal(name, LoopFact("recursion", name, loc))
+
+    def solve_flow(self, flow: Flow, improves: bool) -> None:
+        try:
+            solution = flow.linear.maximise(flow.costs)
+        except Infeasible:
+            if self.restrictions or not improves:
+                raise self.no_path() from None
+            return
+        root = self.instances.root[0]
+        if solution and (not improves or solution.bound + root.misses * self.miss < self.wcet):
+            self.solution, self.root = solution, (root, False)
+            self.wcet = solution.bound + root.misses * self.miss
+        elif not improves:
+            raise self.uncertified()
+
+    def activations(self, group: list[Instance]) -> int:
+        assert self.flow is not None
+        solution = self.flow.linear.maximise(self.flow.entries(group))
+        if solution is None:
+            raise self.uncertified()
+        return solution.bound
+
+    def no_path(self) -> InputError:
+        notes = tuple(Diagnostic("note", "this is in force", r.loc) for r in self.restrictions)
+        message = f"the flow facts leave no path through '{self.entry}'"
+        loc = self.image.functions[self.entry].loc
+        return InputError([Diagnostic("error", message, loc, notes=notes)])
+
+    def uncertified(self) -> InputError:
+        message = f"no bound for '{self.entry}' could be certified: its counts are too large"
+        return InputError(message, self.image.functions[self.entry].loc)
+
+
+def _first(found: tuple[int, Entering, bool]) -> int:
+    return found[0]

@@ -1,0 +1,206 @@
+"""The cycles of each edge: pipeline, data stalls and fetch stalls."""
+
+from __future__ import annotations
+
+import heapq
+from typing import NamedTuple
+
+from minicc.analysis.loops import Loop
+from minicc.link.image import Image
+from minicc.wcet.cache import Footprint
+from minicc.wcet.code import Call, CallGraph, Code, Edge, Node
+from minicc.wcet.pipeline import CONDITIONAL, EMPTY, State, pipeline
+
+
+class Weights(NamedTuple):
+    """The edges of a function, given the cache sets whose misses its callers have paid for."""
+
+    cycles: dict[Edge, int]  # misses included
+    misses: dict[Edge, int]
+    paid: dict[Loop[Node] | None, int]  # the sets paid for inside each loop
+
+
+class Timing:
+    def __init__(self, image: Image, graph: CallGraph) -> None:
+        self.graph = graph
+        self.machine = machine = image.machine
+        self.pipeline = pipeline(machine)
+        self.cached = image.code_memory == "cached"
+        memory = machine.memories[image.code_memory]
+        self.fetch_stall = memory.cycles - 1
+        # The bytes that one fetch brings, or 0 if each instruction is fetched by itself.
+        self.unit = machine.cache.line if self.cached else memory.fetch
+        self.data_stall = machine.memories[image.data_memory].cycles - 1
+        self.volatile_stall = max(each.cycles for each in machine.memories.values()) - 1
+        self.miss = machine.cache.miss
+        lowest = min(code.fn.address for code in graph.codes.values()) // machine.cache.line
+        self.first_line = lowest - lowest % machine.cache.sets
+        self.footprints: dict[Code | Loop[Node], Footprint] = {}
+        self.hardware_loops: dict[str, int] = {}  # how many LOOPs a call can take, at most
+        self.warm_up: dict[Loop[Node], int] = {}  # what the first round of its LOOPs costs more
+        self.remembered: dict[tuple[Code, int], Weights] = {}
+        for group in graph.groups:
+            self.measure(group)
+            for code in group:
+                self.time_edges(code)
+
+    def lines(self, nodes: list[Node]) -> int:
+        """The lines of some blocks, and of the callees that have been measured."""
+        lines, size = 0, self.machine.cache.line
+        for node in nodes if self.cached else ():
+            if node.end > node.address:
+                first, last = node.address // size, (node.end - 1) // size
+                lines |= (2 << last - first) - 1 << first - self.first_line
+            for call in node.calls:
+                for name in call.targets:
+                    callee = self.footprints.get(self.graph.codes[name])
+                    lines |= callee.lines if callee else 0
+        return lines
+
+    def measure(self, group: list[Code]) -> None:
+        cache = self.machine.cache
+        nodes = [node for code in group for node in code.nodes]
+        whole = Footprint(cache, self.lines(nodes))
+        loops = self.count_hardware_loops(nodes)
+        if loops and group[0].recursive:  # a deeper call would take its caller's LOOP off the list
+            loops = self.machine.loop.levels + 1
+        for code in group:
+            self.footprints[code] = whole
+            self.hardware_loops[code.name] = loops
+        for code in group:
+            for loop in code.nest.all:
+                lines = self.lines(code.regions[loop])
+                for child in loop.children:
+                    lines |= self.footprints[child].lines
+                self.footprints[loop] = Footprint(cache, lines)
+
+    def count_hardware_loops(self, nodes: list[Node]) -> int:
+        own = sum(node.body.steps[-1].unit == "loop" for node in nodes if node.body.steps)
+        callees = {name: None for node in nodes for call in node.calls for name in call.targets}
+        return own + sum(self.hardware_loops.get(name, 0) for name in callees)
+
+    def repeats(self, code: Code, node: Node) -> bool:
+        """Whether a LOOP stays in the list from its first round until its loop is left."""
+        loop, costs = code.nest.innermost.get(node), self.machine.loop
+        if loop is None or node.succs[-1] in loop.blocks or node.succs[0] not in loop.blocks:
+            return False
+        if self.count_hardware_loops(list(loop.blocks)) > costs.levels:
+            return False
+        self.warm_up[loop] = self.warm_up.get(loop, 0) + costs.first - costs.repeat
+        return True
+
+    def time_edges(self, code: Code) -> None:
+        for node in code.nodes:
+            if node.body.steps and node.body.steps[-1].unit in CONDITIONAL:
+                repeats = node.body.steps[-1].unit == "loop" and self.repeats(code, node)
+                costs = self.pipeline.jump_costs(node.body.insns[-1], repeats)
+                node.edges[0].leave, node.edges[1].leave = costs
+        self.add_pipeline(code)
+        self.add_stalls(code)
+
+    def add_pipeline(self, code: Code) -> None:
+        """Time each block once for each way in, until the states at their ends are stable."""
+        after: dict[Node, State] = {code.entry: EMPTY}
+        position, time = code.nest.dominators.index, self.pipeline.time
+        work, waiting = [0], {0}
+        while work:
+            waiting.remove(work[0])
+            node = code.nodes[heapq.heappop(work)]
+            for edge in node.edges:
+                if target := edge.target:
+                    state = after[node].after_jump(edge.leave) if edge.leave else after[node]
+                    edge.arrive, state = time(target.body, state)
+                    old = after.get(target)
+                    after[target] = state.join(old) if old else state
+                    if after[target] != old and position[target] not in waiting:
+                        waiting.add(position[target])
+                        heapq.heappush(work, position[target])
+
+    def add_stalls(self, code: Code) -> None:
+        volatile, sets = set(code.fn.volatile), self.machine.cache.sets
+        fetched = self.last_fetched(code)
+        stalls = {node: sum(self.data_stalls(node, volatile)) for node in code.nodes}
+        units = {node: self.fetches(node) for node in code.nodes}
+        for node in code.nodes:
+            for edge in node.edges:
+                if target := edge.target:
+                    new = units[target]
+                    if new and new[0] == fetched[node]:
+                        new = new[1:]
+                    edge.arrive += stalls[target]
+                    if self.cached:
+                        edge.touches = [line % sets for line in new]
+                    else:
+                        edge.arrive += self.fetch_stall * len(
+                            new if self.unit else target.body.insns
+                        )
+
+    def data_stalls(self, node: Node, volatile: set[int]) -> list[int]:
+        return [
+            self.volatile_stall if node.address + offset in volatile else self.data_stall
+            for offset in node.body.accesses
+        ]
+
+    def fetches(self, node: Node) -> list[int]:
+        """The lines or words of a block, and again each that a call in it may have displaced."""
+        unit = self.unit
+        if not unit or node.end == node.address:
+            return []
+        units = list(range(node.address // unit, (node.end - 1) // unit + 1))
+        for call in node.calls:
+            back = call.address + call.size
+            if back < node.end and back % unit and self.displaces(call):
+                units.append(back // unit)
+        return units
+
+    def displaces(self, call: Call) -> bool:
+        if not self.cached:
+            return True
+        cache_set = (call.address + call.size - 1) // self.unit % self.machine.cache.sets
+        callees = (self.footprints[self.graph.codes[name]] for name in call.targets)
+        return any(callee.evicting >> cache_set & 1 for callee in callees)
+
+    def last_fetched(self, code: Code) -> dict[Node, int | None]:
+        """The line or word that is sure to be at hand when each block ends."""
+        fetched: dict[Node, int | None] = {}
+        for node in code.nodes:
+            last = node.calls[-1] if node.calls else None
+            if not self.unit or (
+                last and last.address + last.size == node.end and self.displaces(last)
+            ):
+                fetched[node] = None
+            elif node.end > node.address:
+                fetched[node] = (node.end - 1) // self.unit
+            else:
+                before = {fetched.get(pred) for pred in code.nest.dominators.preds[node]}
+                fetched[node] = before.pop() if len(before) == 1 else None
+        return fetched
+
+    def weights(self, code: Code, paid: int) -> Weights:
+        if (code, paid) not in self.remembered:
+            self.remembered[code, paid] = self.weigh(code, paid)
+        return self.remembered[code, paid]
+
+    def weigh(self, code: Code, outside: int) -> Weights:
+        """Each loop pays, on entry, for the lines that persist in it but not around it."""
+        paid: dict[Loop[Node] | None, int] = {None: outside}
+        first_misses = {}
+        for each in reversed(code.nest.all):
+            footprint = self.footprints[each]
+            paid[each] = paid[each.parent] | footprint.persistent
+            first_misses[each] = footprint.count(footprint.persistent & ~paid[each.parent])
+        weights = Weights({}, {}, paid)
+        innermost, used = code.nest.innermost, self.footprints[code].used
+        for node in code.nodes:
+            for edge in node.edges:
+                cycles, misses = edge.leave + edge.arrive, 0
+                if edge.target:
+                    loop = innermost.get(edge.target)
+                    if unpaid := used & ~paid[loop]:
+                        misses = sum(unpaid >> cache_set & 1 for cache_set in edge.touches)
+                    if loop and loop.header is edge.target and node not in loop.blocks:
+                        cycles += self.warm_up.get(loop, 0)
+                        misses += first_misses[loop]
+                weights.cycles[edge] = cycles + misses * self.miss
+                weights.misses[edge] = misses
+        return weights

@@ -1,0 +1,274 @@
+"""Where the cycles of the worst path go: by block, source line, loop and function."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from minicc.analysis.loops import Loop
+from minicc.errors import Loc
+from minicc.wcet import paths
+from minicc.wcet.bounds import Bound
+from minicc.wcet.code import Code, Edge, Key, Node
+from minicc.wcet.infer.program import UNREACHED
+from minicc.wcet.instances import Entering, Instance
+from minicc.wcet.pipeline import EMPTY
+from minicc.wcet.solve import Solver
+
+
+class FunctionCost(NamedTuple):
+    name: str
+    wcet: int | None  # of its dearest call; None if only the whole entry could be bounded
+    own: int  # cycles on the worst path, without its callees
+    total: int  # and with them
+    calls: int
+    frame: int
+    callees: tuple[str, ...]
+    misses: int
+    loc: Loc
+
+
+class LoopCost(NamedTuple):
+    """A source loop, for one of its bounds. Contexts with the same bound share a row."""
+
+    file: str
+    line: int
+    bound: int | None
+    origin: str  # as in `Bound`, or "restriction", or "removed" if the optimiser left no loop
+    function: str  # of the source
+    cycles: int = 0  # on the worst path, callees included
+    iterations: int = 0  # on the worst path
+    wcet: int | None = None  # of its dearest entry, if that was bounded by itself
+    name: str = ""  # its key in `Image.loops`
+    total: int | None = None  # iterations for each entry of the nest, if it is triangular
+
+
+class BlockCost(NamedTuple):
+    function: str
+    block: int  # an index of `CodeFunction.blocks`
+    address: int
+    count: int  # type: ignore[assignment]
+    cycles: int  # without callees
+    misses: int
+
+
+class LineCost(NamedTuple):
+    file: str
+    line: int
+    count: int  # type: ignore[assignment]
+    cycles: int
+
+
+class _Share:
+    """The part of the worst path that lies in one instance."""
+
+    def __init__(self) -> None:
+        self.entries: Counter[bool] = Counter()  # by whether they halt
+        self.first_misses = 0
+        self.counts: Counter[Node] = Counter()
+        self.cycles: Counter[Node] = Counter()
+        self.misses: Counter[Node] = Counter()
+        self.calls: list[tuple[Node, Instance, int]] = []
+        self.below: Counter[Node] = Counter()  # the cycles of each block's callees
+        self.total = 0
+
+
+class WorstPath:
+    """A line that misses once in a loop or a call is charged to the first block of that."""
+
+    def __init__(self, solver: Solver) -> None:
+        self.solver = solver
+        groups = solver.instances.groups
+        self.shares = {instance: _Share() for group in groups for instance in group}
+        self.outside_entries: dict[Instance, int] = {}  # of the recursion that it is part of
+        if solver.errors:
+            return
+        self.enter(solver.root[0], solver.root[1], 1)
+        for group in reversed(groups):
+            for instance in group:
+                self.follow(instance)
+        for group in groups:
+            self.add_up(group)
+
+    def enter(self, way: Entering, halts: bool, times: int) -> None:
+        share = self.shares[way.instance]
+        share.entries[halts] += times
+        share.first_misses += way.misses * times
+
+    def follow(self, instance: Instance) -> None:
+        solver, share = self.solver, self.shares[instance]
+        flow, solution = solver.flow, solver.solution
+        if flow and solution and instance in flow.edges:
+            for edge, n in flow.edges[instance].items():
+                self.take(
+                    instance, edge, round(solution.values[n]), flow.easy_calls(instance, edge)
+                )
+            for node, way, n in flow.calls[instance]:
+                halts = bool(way.instance.cost and way.instance.cost.returns is None)
+                self.call(instance, node, way, halts, round(solution.values[n]))
+            return
+        for halts, entries in (+share.entries).items():
+            for edge, count in solver.paths[instance].counts(halts).items():
+                calls = paths.charged(instance, edge, edge.source.calls, solver.miss)
+                self.take(instance, edge, count * entries, calls)
+
+    def take(self, instance: Instance, edge: Edge, times: int, calls: paths.Charged | None) -> None:
+        share, weights = self.shares[instance], instance.weights
+        share.cycles[edge.source] += times * edge.leave
+        if edge.target:
+            share.counts[edge.target] += times
+            share.cycles[edge.target] += times * (weights.cycles[edge] - edge.leave)
+            share.misses[edge.target] += times * weights.misses[edge]
+        for _, way, halts in calls or ():
+            self.call(instance, edge.source, way, halts, times)
+
+    def call(self, caller: Instance, node: Node, way: Entering, halts: bool, times: int) -> None:
+        if times:
+            self.shares[caller].calls.append((node, way.instance, times))
+            self.enter(way, halts, times)
+
+    def add_up(self, group: list[Instance]) -> None:
+        """The members of a recursion each count the whole of it."""
+        members, total, inside = set(group), 0, 0
+        for instance in group:
+            share, first = self.shares[instance], instance.code.nodes[1]
+            share.misses[first] += share.first_misses
+            share.cycles[first] += share.first_misses * self.solver.miss
+            for node, callee, times in share.calls:
+                if callee in members:
+                    inside += times
+                else:
+                    share.below[node] += self.part(callee, times)
+            total += share.cycles.total() + share.below.total()
+        outside = sum(self.shares[instance].entries.total() for instance in group) - inside
+        for instance in group:
+            self.shares[instance].total = total
+            self.outside_entries[instance] = outside
+
+    def part(self, callee: Instance, times: int) -> int:
+        return self.shares[callee].total * times // max(1, self.outside_entries[callee])
+
+    def by_code(self) -> dict[Code, list[Instance]]:
+        found: dict[Code, list[Instance]] = {}
+        for instance in reversed(self.shares):
+            found.setdefault(instance.code, []).append(instance)
+        return found
+
+    def functions(self) -> list[FunctionCost]:
+        rows = []
+        for code, instances in self.by_code().items():
+            shares = [self.shares[instance] for instance in instances]
+            totals = [share.total for share in shares]
+            rows.append(
+                FunctionCost(
+                    code.name,
+                    self.solver.wcet if code.name == self.solver.entry else self.dearest(instances),
+                    sum(share.cycles.total() for share in shares),
+                    max(totals) if code.recursive else sum(totals),
+                    sum(share.entries.total() for share in shares),
+                    code.fn.frame,
+                    tuple(code.callees),
+                    sum(share.misses.total() for share in shares),
+                    code.fn.loc,
+                )
+            )
+        return sorted(rows, key=lambda row: (-row.total, row.name))
+
+    def dearest(self, instances: list[Instance]) -> int | None:
+        """The cost of a call from an unknown cache, in the dearest context."""
+        best: dict[object, int] = {}
+        for instance in instances:
+            if instance.cost is None:
+                return None
+            paid = self.solver.timing.footprints[instance.code].count(instance.weights.paid[None])
+            cycles = max(each or 0 for each in instance.cost) + paid * self.solver.miss
+            key = instance.context, instance.depth
+            best[key] = min(cycles, best.get(key, cycles))
+        return max(best.values())
+
+    def blocks(self) -> Iterator[tuple[Code, Node, BlockCost]]:
+        for code, instances in self.by_code().items():
+            counts, cycles, misses = Counter[Node](), Counter[Node](), Counter[Node]()
+            for instance in instances:
+                share = self.shares[instance]
+                counts.update(share.counts)
+                cycles.update(share.cycles)
+                misses.update(share.misses)
+            for node in sorted(+counts, key=lambda node: node.index):
+                figures = counts[node], cycles[node], misses[node]
+                yield code, node, BlockCost(code.name, node.index, node.address, *figures)
+
+    def lines(self) -> list[LineCost]:
+        """A block's cycles are shared among its instructions by their time in the pipeline."""
+        counts: dict[tuple[str, int], Counter[Code]] = {}
+        cycles: Counter[tuple[str, int]] = Counter()
+        for code, node, block in self.blocks():
+            ends = self.solver.timing.pipeline.trace(node.body, EMPTY)[0] or [0]
+            ends[-1] += 1  # a conditional jump has only been issued
+            given = 0
+            for offset, end in zip(node.body.offsets or [0], ends, strict=True):
+                line = code.loc(node.address + offset)[:2]
+                cycles[line] += block.cycles * end // ends[-1] - given
+                given = block.cycles * end // ends[-1]
+                seen = counts.setdefault(line, Counter())
+                seen[code] = max(seen[code], block.count)
+        return [LineCost(*line, counts[line].total(), cycles[line]) for line in sorted(counts)]
+
+    def loops(self) -> list[LoopCost]:
+        solver = self.solver
+        rows: dict[tuple[str, int | None, str], LoopCost] = {}
+        for instance in self.shares:
+            for row in self.loops_of(instance):
+                old = rows.setdefault((row.name, row.bound, row.origin), row)
+                if old is not row:
+                    rows[row.name, row.bound, row.origin] = row._replace(
+                        cycles=old.cycles + row.cycles,
+                        iterations=old.iterations + row.iterations,
+                        wcet=max(old.wcet or 0, row.wcet or 0) or None,
+                        total=old.total and row.total and max(old.total, row.total),
+                    )
+        reached = {name for name, _, origin in rows if origin != "unreached"}
+        found = [r for r in rows.values() if r.origin != "unreached" or r.name not in reached]
+        listed = {row.name for row in found}
+        removed: dict[str, list[int | None]] = {}
+        for function, context in solver.program.walk(solver.entry):
+            for name in solver.bounds.by_function.get(function, ()):
+                if name not in listed:
+                    most = 0 if context is UNREACHED else solver.bounds.of(name, context).max
+                    removed.setdefault(name, []).append(most)
+        for name, bounds in removed.items():
+            most = None if None in bounds else max(bound or 0 for bound in bounds)
+            found.append(self.row(name, Bound(most, "removed")))
+        return sorted(found, key=lambda row: (row.file, row.line, row.name, row.bound or 0))
+
+    def row(self, name: str, bound: Bound) -> LoopCost:
+        loop = self.solver.facts.loops[name]
+        total = bound.total[1] if bound.total else None
+        place = loop.loc.file, loop.loc.line
+        return LoopCost(*place, bound.max, bound.origin, loop.function, name=name, total=total)
+
+    def loops_of(self, instance: Instance) -> Iterator[LoopCost]:
+        solver, code, share = self.solver, instance.code, self.shares[instance]
+        tallies = solver.instances.tallies.get(code, {})
+        gaps = [gap.key for gap in instance.gaps]
+        longest = solver.paths.get(instance)
+        if longest and longest.prices:
+            longest = paths.Longest(instance, longest.plain, [])
+        copies: dict[Key, list[Loop[Node]]] = {key: [] for key in instance.bounds}
+        for loop, each in tallies.items():
+            for tally in each:
+                copies[tally.key].append(loop)
+        for key, bound in instance.bounds.items():
+            loops = copies[key]
+            if bound.max is None and key in gaps:
+                limited = (code, instance.context, key) not in solver.unbounded
+                bound = bound._replace(origin="restriction" if limited else "none")
+            elif bound.max is None and not loops:
+                continue
+            nodes = {node: None for loop in loops for node in loop.blocks}
+            yield self.row(key[0], bound)._replace(
+                cycles=sum(share.cycles[node] + share.below[node] for node in nodes),
+                iterations=sum(share.counts[node] for node in code.marks["iter"][key]),
+                wcet=max(map(longest.loop_cost, loops), default=None) if longest else None,
+            )
