@@ -11,6 +11,7 @@ from typing import NamedTuple
 from minicc.analysis.loops import Loop, Loops
 from minicc.ir.core import Addr, Block, Function, Instr, Operand, Reg
 from minicc.ir.dominators import Dominators
+from minicc.ir.edit import incoming
 from minicc.ir.ops import COMPARISONS, NEGATED, PURE, SIZE, SWAPPED, unsigned, wrap
 
 # A polynomial: the coefficient, never 0, of each product of registers or objects' addresses.
@@ -95,13 +96,27 @@ class Induction:
                     self._visit(instr, block)
 
         self.counters: dict[Operand, Evolution] = {}  # the header's phis that step evenly
-        for phi in loop.header.phis:
-            after = self._sum(phi.args[phi.sources.index(self.latch)])
-            if after is not None and phi.type != "i64":
-                step = plus(after, self._sums[phi.dst], -1)
-                if all(self.varying.isdisjoint(term) for term in step):
-                    start = self._outer_sum(phi.args[phi.sources.index(self.entry)])
+        phis = [phi for phi in loop.header.phis if phi.type != "i64"]
+        for find in (self._stepping, self._trailing, self._trailing):
+            for phi in phis:
+                if phi.dst not in self.counters and (step := find(phi)) is not None:
+                    start = self._outer_sum(incoming(phi, self.entry))
                     self.counters[phi.dst] = Evolution(start, step)
+
+    def _stepping(self, phi: Instr) -> Sum | None:
+        """The step of a variable to which each round adds an invariant."""
+        after = self._sum(incoming(phi, self.latch))
+        if after is None:
+            return None
+        step = plus(after, self._sums[phi.dst], -1)
+        return step if all(self.varying.isdisjoint(term) for term in step) else None
+
+    def _trailing(self, phi: Instr) -> Sum | None:
+        """The step of a variable that is one round behind an evolving value, from the start."""
+        ahead = self.evolution(incoming(phi, self.latch))
+        if ahead and plus(self._outer_sum(incoming(phi, self.entry)), ahead.step) == ahead.start:
+            return ahead.step
+        return None
 
     def _visit(self, instr: Instr, block: Block) -> None:
         dst = instr.dsts[0]

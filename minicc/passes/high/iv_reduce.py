@@ -151,9 +151,14 @@ class _Reducer:
         op = "offset" if last.type == "ptr" else "add"
         for reg, extra in members.items():
             instr, distance = self.induction.inside[reg][0], wrap(extra - base, "i32")
-            if instr.op != "phi" and instr.args != [variable, distance]:
-                instr.become(*((op, [variable, distance]) if distance else ("copy", [variable])))
-                self.changed = True
+            if reg is variable or (instr.op == op and instr.args == [variable, distance]):
+                continue
+            if instr.op == "phi":
+                del self.induction.counters[reg]
+                self.loop.header.phis.remove(instr)
+                self.loop.header.instrs.insert(0, instr)
+            instr.become(*((op, [variable, distance]) if distance else ("copy", [variable])))
+            self.changed = True
 
     def is_counted_down(self, test: Instr | None) -> bool:
         """Whether the latch tests a counter that steps by -1 against zero."""
