@@ -37,6 +37,12 @@ def reverse_postorder(entry: Node) -> list[Node]:
     return order
 
 
+def cycle_headers(order: Sequence[Node]) -> set[Node]:
+    """The nodes of a reverse postorder that an edge leads back to. Every cycle has one."""
+    position = {node: n for n, node in enumerate(order)}
+    return {succ for n, node in enumerate(order) for succ in node.succs if position[succ] <= n}
+
+
 def reachable(roots: Iterable[Key], succs: Callable[[Key], Iterable[Key]]) -> dict[Key, None]:
     """The roots and all that they reach, in breadth-first order."""
     found = dict.fromkeys(roots)

@@ -15,7 +15,7 @@ from minicc.ir.edit import (
     rename_source,
     substitute,
 )
-from minicc.ir.graph import reverse_postorder
+from minicc.ir.graph import cycle_headers, reverse_postorder
 from minicc.passes.context import Context
 from minicc.passes.high.constants import taken_successor
 from minicc.passes.high.switches import set_cases
@@ -67,14 +67,10 @@ class _Graph:
         self.fn = fn
         self.order = reverse_postorder(fn.entry)
         self.entries = dict.fromkeys(self.order, 0)  # how many edges lead to each block
-        self.headers = set()
-        seen = set()
+        self.headers = cycle_headers(self.order)
         for block in self.order:
-            seen.add(block)
             for succ in block.succs:
                 self.entries[succ] += 1
-                if succ in seen:
-                    self.headers.add(succ)
 
     def skip_empty_blocks(self) -> bool:
         """Going backwards lets a nest of empty branches collapse in one sweep."""

@@ -81,8 +81,8 @@ class Rewriter:
 
     def run(self) -> bool:
         replaced = self.replaced
-        for self.block in reverse_postorder(self.fn.entry):
-            block = self.block
+        for block in reverse_postorder(self.fn.entry):
+            self.block = block
             if block.phis:
                 block.phis = [phi for phi in block.phis if self.visit(phi)]
             out = self.build.out = []

@@ -109,3 +109,20 @@ def into_constants(s: Rewriter, e: Instr, x: Operand, c: int) -> Operand | None:
         return None
     a, b = (s.make(e.op, e.type, arm, c) for arm in inner[1:])
     return s.make("select", "i32" if compares else e.type, inner[0], a, b)
+
+
+@rules.on("select")
+def two_conditions(s: Rewriter, e: Instr, test: Operand, a: Operand, b: Operand) -> Operand | None:
+    # p ? (q ? x : b) : b = p & q ? x : b, and p ? a : (q ? a : y) = p | q ? a : y
+    for op, nested, shared, position in (("and", a, b, 2), ("or", b, a, 1)):
+        inner = s.match(nested, "select")
+        if not (inner and shared in inner[1:] and s.single(nested) and s.is_boolean(test)):
+            continue
+        second: Operand | None = inner[0] if s.is_boolean(inner[0]) else None
+        if inner[position] != shared:
+            second = invert(s, inner[0]) if s.single(inner[0]) else None
+        if second is not None:
+            other = inner[2] if inner[1] == shared else inner[1]
+            arms = (other, shared) if op == "and" else (shared, other)
+            return s.make("select", e.type, s.make(op, "i32", test, second), *arms)
+    return None

@@ -25,6 +25,34 @@ def _is_extension(s: Rewriter, x: Operand) -> bool:
     return isinstance(x, int) or bool(s.match(x, "sext") or s.match(x, "zext"))
 
 
+def _half(s: Rewriter, x: Operand, high: bool) -> Operand | None:
+    """One half of a value that is put together from two words, or is such a value's top."""
+    if not high and (shifted := s.match(x, "shr") or s.match(x, "sar")) and shifted[1] == 32:
+        return _half(s, shifted[0], high=True)
+    parts = s.match(x, "or") or (x, 0)
+    for top, bottom in (parts, parts[::-1]):
+        if (shifted := s.match(top, "shl")) and shifted[1] == 32 and _fits(s, bottom, "zext"):
+            return _low(s, shifted[0] if high else bottom)
+    return None
+
+
+@rules.on_variable("or")
+def rejoin(s: Rewriter, e: Instr, a: Operand, b: Operand) -> Operand | None:
+    # zext(trunc x) | zext(trunc(x >> 32)) << 32 = x
+    def source(word: Operand) -> Operand | None:
+        extended = s.match(word, "zext")
+        truncated = extended and s.match(extended[0], "trunc")
+        return truncated[0] if truncated else None
+
+    for top, bottom in ((a, b), (b, a)) if e.type == "i64" else ():
+        shifted, whole = s.match_constant(top, "shl"), source(bottom)
+        if shifted and shifted[1] == 32 and whole:
+            upper = source(shifted[0]) or shifted[0]
+            if s.match(upper, "shr") == [whole, 32]:
+                return whole
+    return None
+
+
 @rules.on("trunc")
 def truncate(s: Rewriter, e: Instr, x: Operand) -> Operand | None:
     inner = s.defs.get(x)
@@ -33,6 +61,8 @@ def truncate(s: Rewriter, e: Instr, x: Operand) -> Operand | None:
     op, args = inner.op, inner.args
     if op in ("sext", "zext"):
         return args[0]
+    if (half := _half(s, x, high=False)) is not None:
+        return half
     if op == "load":
         return s.reload(x, "i64", "i32")
     if not s.single(x):
