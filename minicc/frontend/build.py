@@ -94,7 +94,8 @@ def offset(base: Expr, distance: Expr, loc: Loc) -> Expr:
         if isinstance(base, Const):
             return constant(type, loc, base.value + distance.value)
         if isinstance(base, t.Binary) and isinstance(base.right, Const):
-            base, distance = base.left, binary("+", base.right, distance, loc)
+            distance = binary("+", base.right, distance, loc)
+            base = base.left
     return t.Binary(type, loc, "offset", base, distance)
 
 
@@ -102,7 +103,8 @@ def address(e: Expr, type: Type, loc: Loc) -> Expr:
     """The address of an lvalue, as a pointer of the given type."""
     inner, distance = e, 0
     while isinstance(inner, t.Member):
-        inner, distance = inner.record, distance + inner.field.offset
+        distance += inner.field.offset
+        inner = inner.record
     if isinstance(inner, t.Deref) and isinstance(inner.pointer, Const):
         return constant(type, loc, inner.pointer.value + distance)  # the classic offsetof
     return t.Address(type, loc, e)

@@ -51,7 +51,8 @@ def location(e: Expr) -> Pointer | None:
     """Where an lvalue lies, if that is fixed."""
     distance = 0
     while isinstance(e, t.Member):
-        e, distance = e.record, distance + e.field.offset
+        distance += e.field.offset
+        e = e.record
     found = None
     if isinstance(e, t.Var) and e.symbol.kind != "local":
         found = Pointer(e.symbol)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from minicc.errors import Diagnostic, InputError, Loc
-from minicc.frontend import limits
+from minicc.frontend import lexer, limits
 from minicc.frontend.check.context import Context
 from minicc.frontend.check.unit import check
 from minicc.frontend.lower.unit import lower
@@ -22,7 +21,7 @@ _DEFAULTS = SourceOptions()
 class Translation(NamedTuple):
     module: Module
     warnings: list[Diagnostic]
-    dependencies: Sequence[str]  # every file that was read
+    dependencies: list[tuple[str, bool]]  # each file read, and whether it is a system header
 
 
 def translate(
@@ -33,7 +32,8 @@ def translate(
     # Calls from Python to Python use no C stack, so this is safe on any thread.
     sys.setrecursionlimit(max(previous, limits.RECURSION))
     try:
-        return _translate(path, options, text)
+        with lexer.collector_paused():
+            return _translate(path, options, text)
     except RecursionError:
         raise InputError("an expression is nested too deeply to compile", Loc(path)) from None
     finally:

@@ -117,7 +117,7 @@ def cast(ctx: Context, e: Expr, type: Type, loc: Loc) -> Expr:
     resized = source.pointer != type.pointer and source.size != type.size
     if resized and not type.boolean and not isinstance(e, t.Const):
         ctx.warn(loc, "cast between a pointer and an integer of a different size")
-    return build.as_value(build.convert(e, type))
+    return build.as_value(build.convert(e, type))._replace(loc=loc)
 
 
 def _to_union(ctx: Context, e: Expr, type: Type, loc: Loc) -> Expr:

@@ -63,7 +63,7 @@ def _settle(ctx: Context, symbol: Symbol) -> None:
     elif symbol.definition:
         symbol.actual = symbol.definition.type
     elif symbol.alias:
-        target = next((s for s in ctx.linked.values() if s.link_name == symbol.alias), None)
+        target = ctx.linked.get(symbol.alias)
         if target is None or target.definition is None:
             ctx.reject(symbol.loc, f"'{symbol.alias}' is not a function that this file defines")
         symbol.definition, symbol.actual = target.definition, target.definition.type
