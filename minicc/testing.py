@@ -223,7 +223,9 @@ def _read_run(line: str, path: Path) -> Run:
     if not found:
         raise InputError(f"expected 'run f(1, 2) = 3', found {line!r}", Loc(str(path)))
     function, args, result = found.groups()
-    return Run(function, _read_args(args.replace(",", " ").split()), result and int(result, 0))
+    return Run(
+        function, _read_args(args.replace(",", " ").split()), int(result, 0) if result else None
+    )
 
 
 def _read_args(words: Sequence[str]) -> tuple[int | Addr, ...]:

@@ -113,7 +113,7 @@ class Ranges:
     def _walk(self, guessing: bool) -> Iterator[tuple[Block, Instr]]:
         self._narrowed, self._related = Scopes(), Scopes()
         self._defined, self._inflow, self._guesses = {}, {}, {}
-        visited = set()
+        visited: set[Block] = set()
         walks = self._narrowed.walk(self.dom), self._related.walk(self.dom)
         for block, _ in zip(*walks, strict=True):
             preds = self.dom.preds[block]

@@ -55,10 +55,13 @@ def _round_to_zero(s: Rewriter, type: str, x: Operand, power: int) -> Operand:
     return s.make("add", type, x, s.make("shr", type, sign, top + 1 - power))
 
 
-def _reciprocal(divisor: int, largest: int) -> tuple[int, int]:
-    """The least (m, k) with x // divisor == x * m >> 32 + k for every x up to `largest`."""
+def _reciprocal(divisor: int, limit: int) -> tuple[int, int]:
+    """The least (m, k) for which x * m >> 32 + k is x // divisor whenever 0 <= x < limit.
+
+    For -limit <= x < 0 it is one less than the quotient rounded toward zero.
+    """
     shift = 0
-    while -(1 << 32 + shift) % divisor * largest >= 1 << 32 + shift:
+    while -(1 << 32 + shift) % divisor * limit > 1 << 32 + shift:
         shift += 1
     return (1 << 32 + shift) // divisor + 1, shift
 
@@ -78,11 +81,11 @@ def _signed(s: Rewriter, x: Operand, divisor: int) -> Operand:
 def _unsigned(s: Rewriter, x: Operand, divisor: int) -> Operand:
     if divisor >> 31:
         return s.make("uge", "i32", x, divisor)
-    largest = unsigned(s.bits(x).ones, "i32")
-    factor, shift = _reciprocal(divisor, largest)
+    limit = 1 << unsigned(s.bits(x).ones, "i32").bit_length()
+    factor, shift = _reciprocal(divisor, limit)
     if factor >> 32 and (zeros := trailing_zeros(divisor)):
         x = _shift(s, "shr", x, zeros)
-        factor, shift = _reciprocal(divisor >> zeros, largest >> zeros)
+        factor, shift = _reciprocal(divisor >> zeros, limit >> zeros)
     high = s.make("umulh", "i32", x, factor)
     if factor >> 32:  # add x for the 33rd bit, halving so that the sum cannot overflow
         high = s.make("add", "i32", _shift(s, "shr", s.make("sub", "i32", x, high), 1), high)

@@ -78,7 +78,7 @@ class _Converter:
     def convert(self, head: Block) -> bool:
         yes, no = head.succs
         if yes.succs == no.succs and yes.last.op == no.last.op and len(yes.succs) < 2:
-            join, arms = (yes.succs or [None])[0], [_Arm(yes), _Arm(no)]
+            join, arms = next(iter(yes.succs), None), [_Arm(yes), _Arm(no)]
         elif yes.succs == [no]:
             join, arms = no, [_Arm(yes), _Arm(None)]
         elif no.succs == [yes]:

@@ -150,7 +150,7 @@ class _Lowering:
         return block
 
     def arrival(self, target: Block) -> tuple[Block | None, list[Operand]]:
-        """The join that a case leads straight to, or None for a return, and the values it brings."""
+        """The join that a case leads straight to (None for a return), and the values it brings."""
         if len(target.instrs) == 1 and not target.phis:
             if target.last.op == "ret":
                 return None, target.last.args

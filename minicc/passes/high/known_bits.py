@@ -18,7 +18,8 @@ from minicc.passes.high.dce import sweep
 from minicc.passes.high.simplify import RULES
 from minicc.passes.high.simplify.rewriter import Rewriter
 
-_PATIENCE = 3  # how often a phi may grow before it is given up
+# A phi that keeps growing moves up through these, so that a counter takes few rounds.
+_STAGES = (bits.BOOLEAN, Bits(0xFF, 9), Bits(-1, 8), Bits(0xFFFF, 17), Bits(-1, 16))
 _EXTENDED = {"sext8": 8, "sext16": 16, "sext": 32}
 _LOW_HALF = 2**32 - 1
 
@@ -45,7 +46,6 @@ def _known(fn: Function) -> dict[Operand, Bits]:
     """Phis start from the inputs seen so far, and grow until they cover all."""
     known: dict[Operand, Bits] = {param: bits.ANY[param.type] for param in fn.params}
     users: dict[Operand, list[Instr]] = {}
-    growth: dict[Instr, int] = {}
 
     def of(value: Operand) -> Bits:
         return bits.of_constant(value) if type(value) is int else known.get(value, Bits(0, 1))
@@ -56,9 +56,9 @@ def _known(fn: Function) -> dict[Operand, Bits]:
         merged = of(instr.dst)
         for arg in instr.args:
             merged = bits.join(merged, of(arg))
-        if merged != of(instr.dst):
-            growth[instr] = growth.get(instr, 0) + 1
-        return merged if growth.get(instr, 0) <= _PATIENCE else bits.ANY[instr.type]
+        if known.get(instr.dst, merged) == merged:
+            return merged
+        return next((s for s in _STAGES if bits.join(s, merged) == s), bits.ANY[instr.type])
 
     stale: dict[Instr, None] = {}
     for block in reverse_postorder(fn.entry):
