@@ -225,13 +225,14 @@ class Induction:
             return None if value is None else (value - low) % 2**32 + low
 
         # The counter must not jump over the end of its range. A pointer stays near its object.
+        # A counter that steps by a power of two, and jumps over it once, does so for ever.
         least, most = self._range(bound, low, high)
         if (end := number(limit)) is not None:
             least = most = end
-        if (high - most if step > 0 else least - low) < stride - 1 + inclusive and not (
-            type == "ptr" and prefix and end is None and stride <= 256
-        ):
-            return None
+        if (high - most if step > 0 else least - low) < stride - 1 + inclusive:
+            near_object = type == "ptr" and prefix and stride <= 256
+            if end is not None or not (near_object or self._walks_through_memory()):
+                return None
         past = plus(limit, constant(sign * inclusive))
         begin = number(first)
         if begin is not None and end is not None:
@@ -244,6 +245,19 @@ class Induction:
             return Trips(plus(slack, plus(past, first, -1), sign), shift)
         clamp = prefix + ("max" if step > 0 else "min"), first, past
         return Trips(plus(slack, first, -sign), shift, clamp)
+
+    def _walks_through_memory(self) -> bool:
+        """Whether the loop has one way out, and would leave an object if it never took that."""
+        walks = False
+        for block in self.loop.blocks:
+            for instr in block.instrs:
+                if instr.op == "call":
+                    return False
+                if not walks and instr.op in ("load", "store") and not instr.access.volatile:
+                    address = self.evolution(instr.args[0])
+                    steps = address is not None and bool(as_constant(address.step))
+                    walks = steps and self.runs_every_round(block)
+        return walks and len(self.loop.exits()) == 1
 
     def _range(self, operand: Operand, low: int, high: int) -> tuple[int, int]:
         """What the instruction that sets a value shows of its range, within `low` and `high`."""

@@ -31,6 +31,9 @@ class _Family(NamedTuple):
     evolution: Evolution  # without the constant term of its start
     members: dict[Reg, int]
 
+    def is_near(self, extra: int, reach: int) -> bool:
+        return abs(next(iter(self.members.values())) - extra) <= reach
+
 
 def run(fn: Function, ctx: Context) -> bool:
     return with_tidy_loops(fn, partial(_reduce_all, fn))
@@ -109,8 +112,7 @@ class _Reducer:
             extra = start.get((), 0)
             start = plus(start, constant(-extra))
             kin = found.setdefault((frozenset(start.items()), frozenset(step.items())), [])
-            near = (f for f in kin if abs(next(iter(f.members.values())) - extra) <= _REACH // 2)
-            family = next(near, None)
+            family = next((f for f in kin[-_POINTERS:] if f.is_near(extra, _REACH // 2)), None)
             if family is None:
                 kin.append(family := _Family(Evolution(start, step), {}))
             family.members[reg] = extra
@@ -119,22 +121,26 @@ class _Reducer:
     def own_counter(self, family: _Family) -> tuple[Operand, int] | None:
         """A variable of the source that belongs to the family, with its constant."""
         start, step = family.evolution
-        type, some = next((reg.type, extra) for reg, extra in family.members.items())
+        type = next(iter(family.members)).type
         for reg, counter in self.induction.counters.items():
+            if not isinstance(reg, Reg) or reg.type != type or counter.step != step:
+                continue
             extra = as_constant(plus(counter.start, start, -1))
-            fits = extra is not None and abs(extra - some) <= _REACH and counter.step == step
-            if fits and extra is not None and isinstance(reg, Reg) and reg.type == type:
+            if extra is not None and family.is_near(extra, _REACH):
                 return reg, extra
         return None
 
     def choose_pointers(self, room: int) -> list[_Family]:
-        families = self.families("ptr")
-        own = [family for family in families if self.own_counter(family)]
-        others = [family for family in families if family not in own]
-        steady = [f for f in others if any(self.wanted[reg] for reg in f.members)]
+        own, steady, occasional = [], [], []
+        for family in self.families("ptr"):
+            if self.own_counter(family):
+                own.append(family)
+            elif any(self.wanted[reg] for reg in family.members):
+                steady.append(family)
+            else:
+                occasional.append(family)
         steady.sort(key=lambda family: -len(family.members))
         # A pointer must step in every round, even in those that do not use it.
-        occasional = [family for family in others if family not in steady]
         chosen = steady + (occasional if len(occasional) <= 2 else [])
         return own + chosen[: max(room - len(own), 0)]
 
