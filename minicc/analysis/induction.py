@@ -185,10 +185,25 @@ class Induction:
 
     def trips(self, block: Block) -> Trips | None:
         """How often the loop goes round, unless it is left elsewhere than at the end of `block`."""
+        limits = self.limits(block)
+        return limits[0] if len(limits) == 1 else None
+
+    def limits(self, block: Block) -> list[Trips]:
+        """The same, for each of the tests that the block's branch combines. The least counts."""
         stays = [succ in self.loop.blocks for succ in block.succs]
         if block.last.op != "branch" or stays[0] == stays[1] or not self.runs_every_round(block):
-            return None
-        op, type, a, b = self._test(block, stays[0])
+            return []
+        tests = block.last.args
+        both = self.defs.get(tests[0])
+        if both and both.op == ("and" if stays[0] else "or"):
+            parts = [self.defs.get(arg) for arg in both.args]
+            if all(part and part.op in COMPARISONS for part in parts):
+                tests = both.args
+        found = [trips for test in tests if (trips := self._trips(test, stays[0], len(tests) == 1))]
+        return found if len(found) == len(tests) else []
+
+    def _trips(self, condition: Operand, holds: bool, alone: bool) -> Trips | None:
+        op, type, a, b = self._test(condition, holds)
         x, y = self.evolution(a), self.evolution(b)
         if x is None or y is None or type == "i64":
             return None
@@ -199,11 +214,10 @@ class Induction:
             return None
         if op == "ne":
             return _until_equal(plus(y.start, x.start, -1), step)
-        return self._until_past(op, type, x.start, step, y.start, b)
+        return self._until_past(op, type, x.start, step, y.start, b, alone)
 
-    def _test(self, block: Block, holds: bool) -> tuple[str, str, Operand, Operand]:
-        """The comparison that is true when the block's branch goes the given way."""
-        condition = block.last.args[0]
+    def _test(self, condition: Operand, holds: bool) -> tuple[str, str, Operand, Operand]:
+        """The comparison that is true when a condition holds, or when it does not."""
         instr = self.defs.get(condition)
         if instr and instr.op in COMPARISONS:
             a, b = instr.args
@@ -211,7 +225,7 @@ class Induction:
         return "ne" if holds else "eq", "i32", condition, 0
 
     def _until_past(
-        self, op: str, type: str, first: Sum, step: int, limit: Sum, bound: Operand
+        self, op: str, type: str, first: Sum, step: int, limit: Sum, bound: Operand, alone: bool
     ) -> Trips | None:
         """The loop goes on while `first + k * step` is `op` than `limit`, which is `bound`."""
         sign, stride = (1, step) if step > 0 else (-1, -step)
@@ -231,7 +245,7 @@ class Induction:
             least = most = end
         if (high - most if step > 0 else least - low) < stride - 1 + inclusive:
             near_object = type == "ptr" and prefix and stride <= 256
-            if end is not None or not (near_object or self._walks_through_memory()):
+            if end is not None or not (near_object or (alone and self._walks_through_memory())):
                 return None
         past = plus(limit, constant(sign * inclusive))
         begin = number(first)
@@ -292,7 +306,7 @@ class Induction:
                 return
             only_way = block is self.loop.header or self.dom.preds[block] == [above]
             if only_way and above.last.op == "branch" and block in above.succs:
-                op, type, a, b = self._test(above, above.succs[0] is block)
+                op, type, a, b = self._test(above.last.args[0], above.succs[0] is block)
                 if type != "i64":
                     yield op, self._outer_sum(a), self._outer_sum(b)
             block = above

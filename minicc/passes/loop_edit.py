@@ -147,6 +147,13 @@ class Preheader:
             return distance
         return {(self.value("shr", "i32", self.integer(distance), trips.shift),): 1}
 
+    def rounds(self, limits: list[Trips]) -> Operand:
+        """How often the header runs, when the first limit to be reached ends the loop."""
+        counts = [self.count(trips) for trips in limits]
+        if len(counts) > 1:
+            counts = [{(self.value("umin", "i32", *map(self.integer, counts)),): 1}]
+        return self.integer(plus(counts[0], constant(1)))
+
     def final(self, evolution: Evolution, count: Sum, type: str) -> Operand:
         """A value in the round in which the loop is left."""
         return self.of_type(plus(evolution.start, times(evolution.step, count)), type)

@@ -67,6 +67,7 @@ class _Writer:
                 f"for ({i} = {low}; {i} <= ({high} & 31); {i}++) {{ {body} }}",
                 f"for ({i} = {high}; {i} > {low}; {i}--) {{ {body} }}",
                 f"for ({i} = {high}; {i}-- > 0;) {{ {body} }} {i} = 0;",
+                f"for ({i} = {low}; ({i} < {high}) & (w - (int){i} >= 0); {i}++) {{ {body} }}",
                 f"{i} = 0; do {{ {body} }} while (++{i} < {high});",
                 f"for ({i} = 0, e = r + {high}; r != e; {i}++) {{ {walk} {body} }} u += r - b;",
                 f"for ({i} = 0, e = r + {high}; r < e; {i}++) {{ {walk} {body} }}",

@@ -22,6 +22,7 @@ _POINTERS = 7  # of the ten address registers; counters and invariant bases need
 _POINTERS_ACROSS_CALLS = 3
 _PRODUCTS = 2
 _REACH = 500  # the constant offset that any access can take, either way
+_WORD_REACH = 32_000
 _LOOP_LEVELS = 2  # how deep LOOP nests
 
 
@@ -53,6 +54,13 @@ def _reduce_all(fn: Function, loops: Loops[Block]) -> bool:
     return changed
 
 
+def _work(instr: Instr, known: dict[Operand, int]) -> int:
+    if instr.op == "phi":
+        return 0
+    own = 3 if instr.op == "mul" else instr.op != "add" or type(instr.args[1]) is not int
+    return own + max(known.get(arg, 0) for arg in instr.args)
+
+
 class _Reducer:
     def __init__(self, fn: Function, induction: Induction) -> None:
         self.induction = induction
@@ -60,59 +68,70 @@ class _Reducer:
         self.before = Preheader(fn, induction)
         self.changed = False
         self.moving: dict[Operand, Evolution] = {}
-        self.multiplied: set[Operand] = set()  # what a multiplication by a moving value feeds
+        self.work: dict[Operand, int] = {}  # the cycles that it takes to get each from a counter
         for reg, (instr, _) in induction.inside.items():
             if reg in induction.varying and (found := induction.evolution(reg)) and found.step:
                 self.moving[reg] = found
-                if instr.op == "mul" or not self.multiplied.isdisjoint(instr.args):
-                    self.multiplied.add(reg)
+                self.work[reg] = _work(instr, self.work)
         self.wanted: dict[Reg, bool] = {}  # in the order of their last use; if in every round
+        self.short: set[Operand] = set()  # the addresses of accesses that lack long offsets
         self.calls = False
 
     def run(self, taken: int, use_loop: bool) -> int:
         """Returns the number of address registers that the loop's own variables take."""
         if not self.moving:
             return 0
-        latch = self.induction.latch
-        trips = self.induction.trips(latch)
-        test = self.induction.defs.get(latch.last.args[0]) if trips else None
-        self.find_wanted(test)
-        room = (_POINTERS_ACROSS_CALLS if self.calls else _POINTERS) - taken
-        pointers = self.choose_pointers(room)
-        products = [f for f in self.families("i32") if not self.multiplied.isdisjoint(f.members)]
-        for family in pointers + products[:_PRODUCTS]:
+        limits = self.induction.limits(self.induction.latch)
+        self.find_wanted(self.latch_tests() if limits else [])
+        pointers = self.choose_pointers(
+            (_POINTERS_ACROSS_CALLS if self.calls else _POINTERS) - taken
+        )
+        costly = [f for f in self.families("i32") if any(self.work[reg] > 1 for reg in f.members)]
+        stepped = pointers + costly[:_PRODUCTS]
+        # Where LOOP cannot help, a second counter beside the first would only cost.
+        frees_counter = self.wanted.keys() <= {reg for f in stepped for reg in f.members}
+        recount = limits and (use_loop or frees_counter) and not self.is_counted_down()
+        for family in stepped:
             self.step(family)
-        if trips and not self.is_counted_down(test):
-            # Where LOOP cannot help, a second counter beside the first would only cost.
-            replaced = {reg for family in pointers + products[:_PRODUCTS] for reg in family.members}
-            if use_loop or replaced.issuperset(self.wanted):
-                rounds = plus(self.before.count(trips), constant(1))
-                self.before.count_down(self.before.integer(rounds))
-                self.changed = True
-        return len(pointers) + bool(trips and use_loop)
+        if recount:
+            self.before.count_down(self.before.rounds(limits))
+            self.changed = True
+        return len(pointers) + bool(limits and use_loop)
 
-    def find_wanted(self, test: Instr | None) -> None:
-        """The moving values that feed something other than a moving value or the latch's test."""
+    def latch_tests(self) -> list[Instr]:
+        defs = self.induction.defs
+        test = defs.get(self.induction.latch.last.args[0])
+        if test and test.op in ("and", "or"):
+            return [defs[arg] for arg in test.args if arg in defs]
+        return [test] if test else []
+
+    def find_wanted(self, tests: list[Instr]) -> None:
+        """The moving values that feed something other than a moving value or one of `tests`."""
         for block in self.loop.blocks:
             always = self.induction.runs_every_round(block)
             for instr in block.phis + block.instrs:
                 self.calls |= instr.op == "call"
-                if instr is test or (instr.dsts and instr.dst in self.moving):
+                if instr in tests or (instr.dsts and instr.dst in self.moving):
                     continue
+                if instr.op in ("load", "store") and instr.type != "i32":
+                    self.short.add(instr.args[0])
                 for arg in instr.args:
                     if type(arg) is Reg and arg in self.moving:
                         self.wanted[arg] = self.wanted.pop(arg, False) or always
 
+    def reach(self, reg: Reg) -> int:
+        return _REACH if reg in self.short else _WORD_REACH
+
     def families(self, type: str) -> list[_Family]:
+        """The first member of each has the shortest reach."""
         found: dict[object, list[_Family]] = {}
-        for reg in self.wanted:
-            if reg.type != type:
-                continue
+        for reg in sorted((reg for reg in self.wanted if reg.type == type), key=self.reach):
             start, step = self.moving[reg]
             extra = start.get((), 0)
             start = plus(start, constant(-extra))
             kin = found.setdefault((frozenset(start.items()), frozenset(step.items())), [])
-            family = next((f for f in kin[-_POINTERS:] if f.is_near(extra, _REACH // 2)), None)
+            near = (f for f in kin[-_POINTERS:] if f.is_near(extra, self.reach(reg) // 2))
+            family = next(near, None)
             if family is None:
                 kin.append(family := _Family(Evolution(start, step), {}))
             family.members[reg] = extra
@@ -121,12 +140,12 @@ class _Reducer:
     def own_counter(self, family: _Family) -> tuple[Operand, int] | None:
         """A variable of the source that belongs to the family, with its constant."""
         start, step = family.evolution
-        type = next(iter(family.members)).type
+        first = next(iter(family.members))
         for reg, counter in self.induction.counters.items():
-            if not isinstance(reg, Reg) or reg.type != type or counter.step != step:
+            if not isinstance(reg, Reg) or reg.type != first.type or counter.step != step:
                 continue
             extra = as_constant(plus(counter.start, start, -1))
-            if extra is not None and family.is_near(extra, _REACH):
+            if extra is not None and family.is_near(extra, self.reach(first)):
                 return reg, extra
         return None
 
@@ -147,7 +166,7 @@ class _Reducer:
     def step(self, family: _Family) -> None:
         """Compute the members from one variable, which the last access can step."""
         (start, step), members = family
-        last = next(reversed(members))
+        last = ([reg for reg in members if reg in self.short] or list(members))[-1]
         if own := self.own_counter(family):
             variable, base = own
         else:
@@ -166,9 +185,10 @@ class _Reducer:
             instr.become(*((op, [variable, distance]) if distance else ("copy", [variable])))
             self.changed = True
 
-    def is_counted_down(self, test: Instr | None) -> bool:
+    def is_counted_down(self) -> bool:
         """Whether the latch tests a counter that steps by -1 against zero."""
         tested = self.induction.latch.last.args[0]
+        test = self.induction.defs.get(tested)
         if test and test.op in COMPARISONS:
             if test.op not in ("eq", "ne") or test.args[1] != 0:
                 return False
