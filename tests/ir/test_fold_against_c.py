@@ -8,7 +8,7 @@ from minicc.ir.fold import fold
 from minicc.ir.ops import PURE, result_type, wrap
 from tests.support.random_ir import number
 
-SIGNS = dict(zip(["eq", "ne", "lt", "le", "gt", "ge"], ["==", "!=", "<", "<=", ">", ">="], strict=True))
+SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
 
 # a and b are unsigned, sa and sb signed, fa and fb floating. T, S and F are the result's types.

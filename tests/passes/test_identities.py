@@ -99,22 +99,26 @@ INTEGER_OPS = [op for op, signature in PURE.items() if op[0] != "f" and "to" not
 def test_bits_and_intervals_hold_the_result(op):
     rng = random.Random(op)
     for _ in range(200):
-        type = rng.choice([type for type in PURE[op].types if type != "ptr"])
-        types = [type if arg == "T" else arg for arg in PURE[op].args]
-        choices = {Reg(f"%{n}", t): (number(rng, t), number(rng, t)) for n, t in enumerate(types)}
-        args = [values[0] if rng.random() < 0.3 else reg for reg, values in choices.items()]
-        dst = Reg("%r", "i32" if op in COMPARISONS else type)
-        instr = Instr(op, type, (dst,), args)
+        check_claims(op, rng)
 
-        def values(arg, choices=choices):
-            return choices.get(arg, (arg, arg))
 
-        known = bits.of_result(instr, lambda arg: bits.join(*map(bits.of_constant, values(arg))))
-        for actual in itertools.product(*map(values, args)):
-            result = fold(op, type, actual)
-            # An unspecified result can be anything.
-            for value in [wrap(edge, dst.type) for edge in EDGES] if result is None else [result]:
-                assert bits.join(known, bits.of_constant(value)) == known, (instr, actual)
-                if dst.type == "i32":
-                    low, high = intervals.of_result(instr, lambda arg: tuple(sorted(values(arg))))
-                    assert low <= value <= high, (instr, actual)
+def check_claims(op, rng):
+    type = rng.choice([type for type in PURE[op].types if type != "ptr"])
+    types = [type if arg == "T" else arg for arg in PURE[op].args]
+    choices = {Reg(f"%{n}", t): (number(rng, t), number(rng, t)) for n, t in enumerate(types)}
+    args = [values[0] if rng.random() < 0.3 else reg for reg, values in choices.items()]
+    dst = Reg("%r", "i32" if op in COMPARISONS else type)
+    instr = Instr(op, type, (dst,), args)
+
+    def values(arg):
+        return choices.get(arg, (arg, arg))
+
+    known = bits.of_result(instr, lambda arg: bits.join(*map(bits.of_constant, values(arg))))
+    for actual in itertools.product(*map(values, args)):
+        result = fold(op, type, actual)
+        # An unspecified result can be anything.
+        for value in [wrap(edge, dst.type) for edge in EDGES] if result is None else [result]:
+            assert bits.join(known, bits.of_constant(value)) == known, (instr, actual)
+            if dst.type == "i32":
+                low, high = intervals.of_result(instr, lambda arg: tuple(sorted(values(arg))))
+                assert low <= value <= high, (instr, actual)
