@@ -7,31 +7,31 @@ A summary is JSON: `[parameters, blocks, constants]`. A block is `[successors, i
 an instruction is `[op, type, result, aux, *arguments]`. A register is its name, and an address is
 `[name, offset]`. Beside the pure operations, terminators, marks, calls and loads of the high IR
 there are `get` and `set`, on the variable in `aux`, and `any`, which gives any value of its type.
+The `aux` of a call or barrier ends with the variables that it may change.
 """
 
 from __future__ import annotations
 
 import json
+from collections.abc import Container
 from typing import Any
 
 from minicc.ir.core import Addr, Function, Global, Instr, Module, Operand, Reg
-from minicc.ir.ops import IN_REGISTER, SIZE, TERMINATORS
+from minicc.ir.graph import components
+from minicc.ir.ops import IN_REGISTER, PURE, SIZE, TERMINATORS
 
 _LARGEST_CONSTANT = 4096  # bytes
 _LARGEST_LEAF = 200  # instructions in a function that matters only for its result
-_ROOTS = frozenset({"mark", "call", *TERMINATORS})
-_FOLLOWED = frozenset(
-    """phi copy select add sub mul div udiv rem urem and or xor shl shr sar offset min max umin
-    umax abs clz sext8 sext16 sext zext trunc toint toptr eq ne lt le gt ge ult ule ugt uge
-    """.split()  # noqa: SIM905
-)
+_ROOTS = frozenset({"mark", "call", "barrier", *TERMINATORS})
+_FOLLOWED = frozenset({"phi", *PURE}) - {"varargs"}
 
 
 def summarise(module: Module) -> dict[str, str]:
     """The summary of each function of an unoptimised module, which is left as it is."""
     indexes = [_Index(fn) for fn in module.functions.values()]
     constants = _constants(module, indexes)
-    return {index.fn.name: _Slice(index, constants).text() for index in indexes}
+    counters = _Counters(module, indexes)
+    return {index.fn.name: _Slice(index, constants, counters).text() for index in indexes}
 
 
 class _Index:
@@ -42,6 +42,7 @@ class _Index:
         self.definitions: dict[Operand, Instr] = {}
         self.roots: list[Instr] = []
         self.accesses: dict[Addr, list[Instr]] = {}  # plain loads and stores at a fixed address
+        self.callees: list[str] = []  # "" for an indirect call or a barrier
         self.indexed: dict[Operand, Addr] = {}  # registers that point into a global
         self.escaped: set[tuple[str, bool]] = set()  # objects whose address has any other use
         for instr in fn.instrs():
@@ -50,6 +51,8 @@ class _Index:
                 self.definitions[instr.dsts[0]] = instr
             if op in _ROOTS:
                 self.roots.append(instr)
+                if op in ("call", "barrier"):
+                    self.callees.append(_callee(instr))
             for n, arg in enumerate(instr.args):
                 if type(arg) is not Addr:
                     continue
@@ -79,26 +82,75 @@ class _Index:
                     names += [origin.name for origin in origins if type(origin) is Addr]
         return names
 
-    def variables(self) -> dict[Operand, str]:
-        """The places in slots that hold one scalar, each with the type that it is read as."""
-        found: dict[Operand, str] = {}
-        refused = {name for name, local in self.escaped if local}
-        name, end = "", 0
-        for address in sorted(address for address in self.accesses if address.local):
+    def variables(self, private: Container[str]) -> dict[Operand, str]:
+        """The places that hold one scalar and are reached only by name, with their types.
+
+        They lie in slots, or in `private` globals that this function writes.
+        """
+        found: dict[Addr, str] = {}
+        refused = set(self.escaped)
+        home, end = ("", False), 0
+        for address in sorted(self.accesses, key=lambda a: (a.local, a)):
+            if not address.local and address.name not in private:
+                continue
             accesses = self.accesses[address]
             read = next((a.type for a in accesses if a.op == "load"), accesses[0].type)
-            if (address.name == name and address.offset < end) or not all(
-                access.type == read or (access.op == "store" and _alike(access.type, read))
-                for access in accesses
-            ):
-                refused.add(address.name)
-            name, end = address.name, address.offset + SIZE[read]
-            found[address] = read
-        return {a: read for a, read in found.items() if type(a) is Addr and a.name not in refused}
+            overlaps = (address.name, address.local) == home and address.offset < end
+            home, end = (address.name, address.local), address.offset + SIZE[read]
+            if overlaps or not all(_alike(access, read) for access in accesses):
+                refused.add(home)
+            if address.local or any(access.op == "store" for access in accesses):
+                found[address] = read
+        return {a: read for a, read in found.items() if (a.name, a.local) not in refused}
 
 
-def _alike(a: str, b: str) -> bool:
-    return SIZE[a] == SIZE[b] and IN_REGISTER[a] == IN_REGISTER[b]
+def _alike(access: Instr, read: str) -> bool:
+    if access.op == "load":
+        return access.type == read
+    return SIZE[access.type] == SIZE[read] and IN_REGISTER[access.type] == IN_REGISTER[read]
+
+
+def _callee(instr: Instr) -> str:
+    return instr.args[0].name if instr.args and type(instr.args[0]) is Addr else ""
+
+
+class _Counters:
+    """The globals that can count a loop: only plain accesses by name reach them."""
+
+    def __init__(self, module: Module, indexes: list[_Index]) -> None:
+        self.indexes = {index.fn.name: index for index in indexes}
+        taken = {target.name for g in module.globals.values() for _, target in g.pointers}
+        for index in indexes:
+            taken.update(name for name, local in index.escaped if not local)
+            taken.update(address.name for address in index.indexed.values())
+        names = (g.name for g in module.globals.values() if not g.used and g.name not in taken)
+        self.bits = {name: 1 << n for n, name in enumerate(names)}
+        self.writes: dict[str, int] = {}
+
+    def written_by(self, function: str) -> int:
+        """The bits of those that a call may write. Code out of sight may call anything."""
+        if function not in self.writes:
+            for group in components([function], self.unvisited):
+                written = 0
+                for name in group:
+                    written |= self.own_writes(name)
+                    for callee in self.indexes[name].callees if name in self.indexes else ():
+                        written |= self.writes.get(callee, 0)
+                self.writes.update(dict.fromkeys(group, written))
+        return self.writes[function]
+
+    def unvisited(self, name: str) -> list[str]:
+        callees = self.indexes[name].callees if name in self.indexes else []
+        return [callee for callee in callees if callee not in self.writes]
+
+    def own_writes(self, name: str) -> int:
+        if name not in self.indexes or self.indexes[name].fn.linkage == "weak":
+            return -1
+        written = 0
+        for address, accesses in self.indexes[name].accesses.items():
+            if not address.local and any(access.op == "store" for access in accesses):
+                written |= self.bits.get(address.name, 0)
+        return written
 
 
 def _constants(module: Module, indexes: list[_Index]) -> dict[str, Global]:
@@ -115,10 +167,13 @@ def _constants(module: Module, indexes: list[_Index]) -> dict[str, Global]:
 
 
 class _Slice:
-    def __init__(self, index: _Index, constants: dict[str, Global]) -> None:
+    def __init__(self, index: _Index, constants: dict[str, Global], counters: _Counters) -> None:
         self.index = index
+        self.counters = counters
         self.constants = constants
-        self.variables = index.variables()
+        has_loop = any(root.op == "mark" for root in index.roots)
+        self.variables = index.variables(counters.bits if has_loop else ())
+        self.globals_read: dict[Addr, None] = {}
         self.mentioned: dict[str, tuple[int, str]] = {}
         self.kept: dict[Instr, list[Any]] = {}
 
@@ -128,6 +183,7 @@ class _Slice:
         if leaf and (not fn.result or len(self.index.definitions) > _LARGEST_LEAF):
             return ""
         self.cut()
+        self.note_clobbers()
         numbers = {block: n for n, block in enumerate(fn.blocks)}
         blocks = []
         for block in fn.blocks:
@@ -153,6 +209,8 @@ class _Slice:
                 type_ = self.variables[instr.args[0]]
             elif op == "get":
                 assert type(instr.args[0]) is Addr
+                if not instr.args[0].local:
+                    self.globals_read[instr.args[0]] = None
                 work += [a for a in unread.pop(instr.args[0], ()) if a.op == "store"]
             elif op == "any" and instr.op != "load":
                 type_ = instr.dst.type
@@ -165,6 +223,15 @@ class _Slice:
                 else:
                     entry.append(self.address(arg) if type(arg) is Addr else arg)
 
+    def note_clobbers(self) -> None:
+        """List, with each call and barrier, the variables that it may change."""
+        bits = self.counters.bits
+        for root in self.index.roots if self.globals_read else ():
+            if root.op in ("call", "barrier"):
+                written = self.counters.written_by(_callee(root))
+                changed = [_variable(a) for a in self.globals_read if written & bits[a.name]]
+                self.kept[root][3][-1] = changed
+
     def translate(self, instr: Instr) -> tuple[str, Any, list[Operand]]:
         """The operation, `aux` and arguments that stand for an instruction."""
         op, args = instr.op, instr.args
@@ -175,10 +242,11 @@ class _Slice:
         if op == "mark":
             return op, instr.mark[:2], []
         if op == "call":
-            callee = args[0].name if type(args[0]) is Addr else ""
-            return op, (callee, "".join(instr.call.site), instr.call.types), args[1:]
+            return op, [_callee(instr), "".join(instr.call.site), instr.call.types, ()], args[1:]
+        if op == "barrier":
+            return op, [()], []
         if op in ("load", "store") and type(args[0]) is Addr and args[0] in self.variables:
-            return "get" if op == "load" else "set", f"{args[0].name}+{args[0].offset}", args[1:]
+            return "get" if op == "load" else "set", _variable(args[0]), args[1:]
         if op == "load" and not instr.access.volatile and instr.type != "ptr":
             origin = self.index.origin(args[0])
             if type(origin) is not Addr or (not origin.local and origin.name in self.constants):
@@ -192,3 +260,7 @@ class _Slice:
             constant = self.constants[address.name]
             self.mentioned[address.name] = constant.size, constant.data.hex()
         return address.name, address.offset
+
+
+def _variable(address: Addr) -> str:
+    return f"{'$' * address.local}{address.name}+{address.offset}"

@@ -168,7 +168,9 @@ class Counters:
         # The counter goes one way, from its start, and goes round only on this side of the limit.
         up, window = step.by[0] > 0, SIGNED[type]
         begin, limit = within(start, window), within(self.peek(test.right), window)
-        if not begin or not limit or (test.op[0] == "u" and min(begin[0], limit[0]) < 0):
+        if test.op == "ne" or not begin or not limit:
+            return False
+        if test.op[0] == "u" and min(begin[0] + min(0, shift.by[0]), limit[0]) < 0:
             return False
         gap = 0 if test.op.endswith(("le", "ge")) else 1
         if up:

@@ -36,6 +36,7 @@ class Shape:
         self.always_counts = False
         self.height = 0  # of the nest of loops inside whose counts depend on the round
         self.escaping: list[Reg] = []
+        self.recurrences: list[Instr] = []  # phis that plain arithmetic takes to the next round
 
 
 class Plan:
@@ -65,6 +66,18 @@ class Plan:
             self.identify(name, marks["enter"], marks["iter"])
         self.find_escaping()
         self.find_heights()
+        for shape in self.shapes.values():
+            shape.recurrences = [p for p in self.phis[shape.loop.header] if self.recurs(shape, p)]
+
+    def recurs(self, shape: Shape, phi: Instr) -> bool:
+        def settled(reg: Reg) -> bool:
+            instr = self.source.defined_in(reg, shape.loop)
+            return instr is None or instr in shape.loop.header.phis
+
+        return all(
+            settled(reg) or self.source.definitions[reg].op not in ("phi", "any", "load")
+            for reg in self.source.depends(phi.args, settled)
+        )
 
     def evaluated(self, operand: Operand) -> bool:
         return type(operand) is not Reg or operand in self.relevant

@@ -17,7 +17,8 @@ from minicc.wcet.infer.plan import Plan, Shape
 from minicc.wcet.infer.values import Value
 
 ENDLESS = 2**64  # stands for a count that is not known
-_MOST_STEPS = 1100  # rounds of one loop that are followed one by one
+_LOOP_FUEL = 30  # finding a closed form takes as long as this many instructions
+_MOST_STEPS = 5000  # rounds of one loop that are followed one by one
 _MOST_GUESSES = 260  # of them, those in which an exit may or may not be taken
 _PARTS = (128, 128, 24, 8, 4)  # into how many runs the rounds of a nest split, by its height
 
@@ -156,13 +157,14 @@ class Run:
 
     def loop(self, shape: Shape, starts: dict[Instr, Value], known: Known) -> Totals:
         """Run a loop from one entry, and leave its exits in `arriving`."""
+        self.fuel -= _LOOP_FUEL
         counters = Counters(self.source, shape.loop, starts, lambda op: self.value(op, known))
         tests = {edge: counters.rounds(*edge) for edge in shape.tests}
         rounds, passes = _earliest(shape, tests)
         outer_parts = self.parts
         parts = self.parts or _PARTS[min(shape.height, len(_PARTS) - 1)]
         closed = rounds is not None and rounds.plausible
-        varied = shape.height > 0 or len(counters.steps) < len(starts)
+        varied = any(phi not in counters.steps and starts[phi].exact for phi in shape.recurrences)
         totals: Totals | None = None
         if not shape.tangled and (not closed or (varied and rounds and rounds.most <= parts)):
             self.parts = parts

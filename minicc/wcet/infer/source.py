@@ -23,6 +23,7 @@ class Callee(NamedTuple):
     name: str  # empty if the call is indirect
     site: str
     types: list[str]
+    changes: list[str]
 
 
 class Test(NamedTuple):
@@ -162,10 +163,12 @@ def _promote(fn: Function) -> None:
     types = {instr.aux: instr.type for instr in fn.instrs() if instr.op == "get"}
     at_end: dict[str, dict[Block, Operand]] = {variable: {} for variable in types}
     exposed: dict[str, list[tuple[Block, Reg]]] = {variable: [] for variable in types}
-    start = []
-    for variable, type in types.items():
-        start.append(Instr("any", type, (fn.new_reg(IN_REGISTER[type]),)))
-        at_end[variable][fn.entry] = start[-1].dst
+
+    def forget(variable: str, block: Block) -> Instr:
+        at_end[variable][block] = anything = fn.new_reg(IN_REGISTER[types[variable]])
+        return Instr("any", types[variable], (anything,))
+
+    start = [forget(variable, fn.entry) for variable in types]
     for block in fn.blocks:
         kept = start if block is fn.entry else []
         for instr in block.instrs:
@@ -177,6 +180,8 @@ def _promote(fn: Function) -> None:
                 exposed[instr.aux].append((block, instr.dst))
             elif instr.op != "set":
                 kept.append(instr)
+                for variable in instr.aux[-1] if instr.op in ("call", "barrier") else ():
+                    kept.append(forget(variable, block))
             elif instr.aux in types:
                 value = instr.args[0]
                 if IN_REGISTER[instr.type] != instr.type:

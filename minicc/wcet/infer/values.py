@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from minicc.ir.fold import fold
-from minicc.ir.ops import COMPARISONS, NEGATED, SIZE, SWAPPED, wrap
+from minicc.ir.ops import COMPARISONS, FLOAT_COMPARISONS, NEGATED, SIZE, SWAPPED, wrap
 
 Span = tuple[int, int]  # of mathematical integers, both ends included
 
@@ -170,6 +170,8 @@ def apply(op: str, type: str, args: Sequence[Value]) -> Value:
     if a.exact and b.exact:
         result = fold(op, type, [arg.lo for arg in args])
         return unknown(type) if result is None else Value(result, result)
+    if op in FLOAT_COMPARISONS:
+        return Value(0, 1)
     rule = _RULES.get(op)
     span = rule(type, a, b) if rule and a.base is None else None
     return make(*span, type) if span else unknown(type)
