@@ -75,6 +75,21 @@ def test_selects_near_a_minimum_or_maximum(op, bound):
         assert_equivalent(before, optimise(before, "simplify"), inputs)
 
 
+@pytest.mark.parametrize("join", ["and", "or"])
+def test_two_comparisons_of_one_value(join):
+    rng = random.Random(join)
+    points = [-(2**31), -2, -1, 0, 1, 2, 3, 2**31 - 1]
+    for ops in itertools.product(COMPARISONS, repeat=2):
+
+        def body(build, ops=ops):
+            subjects = [build.value("add", "i32", *build.fn.params, rng.randrange(2)) for _ in ops]
+            tests = [build.value(op, "i32", subjects.pop(), rng.choice(points)) for op in ops]
+            return build.value(join, "i32", *tests)
+
+        before = function_of(["i32"], "i32", body)
+        assert_equivalent(before, optimise(before, "simplify"), [[x] for x in points])
+
+
 @pytest.mark.parametrize("op", ["div", "rem", "udiv", "urem"])
 @pytest.mark.parametrize("extension", ["copy", "sext16"])
 def test_division_by_a_constant(op, extension):

@@ -28,6 +28,7 @@ class Expressions:
 
     def __init__(self, rng, build):
         self.rng = rng
+        self.subject = None  # what the tests of one chain of && and || tend to be about
         self.build = build
         self.recent = {"i32": [], "i64": []}
 
@@ -46,6 +47,9 @@ class Expressions:
         return number(self.rng, type) if self.rng.random() < 0.45 else self.value(type, depth)
 
     def test(self, depth=1):
+        if self.subject is not None and self.rng.random() < 0.7:
+            op = self.rng.choice(list(COMPARISONS))
+            return self.build.value(op, "i32", self.subject, self.rng.randint(-2, 4))
         type = "i64" if self.rng.random() < 0.15 else "i32"
         op = self.rng.choice(list(COMPARISONS))
         return self.build.value(op, type, self.value(type, depth), self.operand(type, depth))
@@ -197,7 +201,9 @@ class _Body(Expressions):
 
     def branch(self, depth):
         yes, no, join = (self.fn.new_block() for _ in range(3))
+        self.subject = self.value() if self.rng.random() < 0.3 else None
         self.condition(yes, no)
+        self.subject = None
         self.arm(yes, depth, join)
         self.arm(no, depth - 1, join)
         self.enter(join)

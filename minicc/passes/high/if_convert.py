@@ -19,8 +19,11 @@ from minicc.ir.edit import (
 from minicc.ir.graph import cycle_headers, reverse_postorder
 from minicc.ir.ops import COMPARISONS, IN_REGISTER, PURE, SIZE
 from minicc.passes.context import Context
+from minicc.passes.high.arcs import arc_of
+from minicc.passes.high.dce import sweep
 
 _LONGEST_ARM = 8
+_LONGEST_CHAIN = 64
 _LOOK_BACK = 12  # instructions before the branch whose accesses show that an address is valid
 
 # Cycles. A branch falls through in 1, or takes 3 when it goes against the prediction.
@@ -45,9 +48,11 @@ def run(fn: Function, ctx: Context) -> bool:
     changed = False
     for block in reversed(converter.order):
         if converter.entries[block] or block is fn.entry:
+            changed |= block.last.op == "branch" and converter.merge_tests(block)
             changed |= block.last.op == "branch" and converter.convert(block)
     if changed:
         remove_unreachable(fn)
+        sweep(fn, ctx.module)
     return changed
 
 
@@ -74,6 +79,42 @@ class _Converter:
         self.entries = {block: len(preds) for block, preds in fn.predecessors().items()}
         self.order = reverse_postorder(fn.entry)
         self.headers = cycle_headers(self.order)
+        self.spent: set[Operand] = set()  # tests that a range check has probably made dead
+
+    def merge_tests(self, head: Block) -> bool:
+        """Make one range check of two branches, as in `low <= x && x < high`."""
+        for second, shared in (head.succs, head.succs[::-1]):
+            if shared not in second.succs or not self.only_tests(second):
+                continue
+            if any(incoming(phi, head) != incoming(phi, second) for phi in shared.phis):
+                continue
+            onward = second.succs[second.succs[0] is shared]
+            nearby = head.instrs[-_LOOK_BACK:] + second.instrs
+            defs: dict[Operand, Instr] = {instr.dst: instr for instr in nearby if instr.dsts}
+            first = arc_of(head.last.args[0], head.succs[0] is second, defs)
+            arc = first.meet(arc_of(second.last.args[0], second.succs[0] is onward, defs))
+            if arc is None:
+                continue
+            self.spent.update(head.last.args, second.last.args, (i.dst for i in second.instrs[:-1]))
+            build = Builder(self.fn, head.instrs, head.instrs.pop().loc)
+            head.instrs += second.instrs[:-1]
+            op, offset, bound = arc.check()
+            distance = build.value("add", "i32", arc.value, offset)
+            build.effect("branch", "", build.value(op, "i32", distance, bound))
+            head.succs = [onward, shared]
+            rename_source(onward, second, head)
+            self.leave(second, shared)
+            self.entries[second] = 0
+            return True
+        return False
+
+    def only_tests(self, block: Block) -> bool:
+        if block.last.op != "branch" or self.entries[block] > 1 or block.phis:
+            return False
+        if len(block.instrs) > _LONGEST_CHAIN or block in self.headers:
+            return False
+        work = [i.op for i in block.instrs[:-1] if not (i.dsts and i.dst in self.spent)]
+        return len(work) <= 2 and all(op == "add" or op in COMPARISONS for op in work)
 
     def convert(self, head: Block) -> bool:
         yes, no = head.succs
@@ -206,8 +247,11 @@ def _pays(head: Block, arms: list[_Arm], code: list[Instr], types: list[str]) ->
 
     straight = sum(map(_cycles, code))
     for type, a, b in rows:
-        adds = type == "i32" and (_adds_to(computed.get(a), b) or _adds_to(computed.get(b), a))
-        straight += 0 if adds else _SELECT[type]
+        x, y = computed.get(a), computed.get(b)
+        if x and y and x.op == y.op == "offset" and x.args[0] == y.args[0]:
+            continue  # one offset by a selected index takes the place of the two
+        if type != "i32" or not (_adds_to(x, b) or _adds_to(y, a)):
+            straight += _SELECT[type]
     # The branch makes its own comparison, but a select needs it in a register.
     test = head.last.args[0]
     straight += any(i.op in COMPARISONS and i.dst is test for i in head.instrs[-_LOOK_BACK:])

@@ -19,6 +19,7 @@ from minicc.passes.high.switches import set_cases
 _FEWEST_FOR_TABLE = 7
 _FEWEST_FOR_LOOKUP = 3
 _MOST_ENTRIES_A_RUN = 8
+_MOST_PADDING = 8
 _LONGEST_CHAIN = 2
 
 
@@ -36,15 +37,17 @@ def run(fn: Function, ctx: Context) -> bool:
         return False
     defs = fn.definitions()
     for block in switches:
-        source = defs.get(block.last.args[0])
-        span = intervals.of_result(source, _anything) if source else intervals.FULL
-        _Lowering(fn, ctx.module, block).run(span)
+        _Lowering(fn, ctx.module, block).run(_span(block.last.args[0], defs))
     remove_unreachable(fn)
     return True
 
 
-def _anything(value: Operand) -> Interval:
-    return (value, value) if isinstance(value, int) else intervals.FULL
+def _span(value: Operand, defs: dict[Operand, Instr], depth: int = 3) -> Interval:
+    if isinstance(value, int):
+        return value, value
+    if value not in defs or not depth:
+        return intervals.FULL
+    return intervals.of_result(defs[value], lambda arg: _span(arg, defs, depth - 1))
 
 
 def _is_dense(runs: list[_Run], fewest: int) -> bool:
@@ -106,7 +109,8 @@ class _Lowering:
         whole = runs[0].low, runs[-1].high
         table = self.lookup(runs) if _is_dense(runs, _FEWEST_FOR_LOOKUP) else None
         if not table and _is_dense(runs, _FEWEST_FOR_TABLE):
-            table = self.table(runs)
+            padded = self.pad(runs, span)
+            table, whole = self.table(padded), (padded[0].low, padded[-1].high)
         if table:
             return self.guard(whole, span, table, self.default)
         if len(runs) <= _LONGEST_CHAIN:
@@ -142,6 +146,13 @@ class _Lowering:
             targets += [self.default] * (low - runs[0].low - len(targets))
             targets += [target] * (high - low + 1)
         return targets
+
+    def pad(self, runs: list[_Run], span: Interval) -> list[_Run]:
+        """A few more entries can save the subtraction, or the whole range check."""
+        low, high, first = runs[0].low, runs[-1].high, max(span[0], 0)
+        before = [_Run(first, low - 1, self.default)] * (0 < low - first <= _MOST_PADDING)
+        after = [_Run(high + 1, span[1], self.default)] * (0 < span[1] - high <= _MOST_PADDING)
+        return before + runs + after
 
     def table(self, runs: list[_Run]) -> Block:
         block, build = self.start()

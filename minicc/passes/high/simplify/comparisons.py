@@ -5,6 +5,7 @@ from __future__ import annotations
 from minicc.ir.core import Instr, Operand
 from minicc.ir.fold import fold
 from minicc.ir.ops import BITS, COMPARISONS, NEGATED, exact_log2, unsigned, wrap
+from minicc.passes.high.arcs import arc_of
 from minicc.passes.high.simplify.rewriter import Rewriter, Rules
 
 rules = Rules()
@@ -158,18 +159,14 @@ def two_tests(s: Rewriter, e: Instr, a: Operand, b: Operand) -> Operand | None:
         return None
     if first.type != second.type or first.type == "ptr" or not (s.single(a) and s.single(b)):
         return None
-    (x, c), (y, d), type = first.args, second.args, first.type
-    if not (isinstance(c, int) and isinstance(d, int)):
-        return None
     # By De Morgan, an `or` is the opposite of the `and` of the opposites.
-    ops = [test.op if e.op == "and" else NEGATED[test.op] for test in (first, second)]
-    if ops == ["eq", "eq"] and c == d == 0:
-        return s.make(first.op, type, s.make("or", type, x, y), 0)
-    if x != y or sorted(ops) not in (["ge", "lt"], ["uge", "ult"]):
-        return None
-    # low <= x < high is x - low < high - low, unsigned
-    low, high = (c, d) if ops[0].endswith("ge") else (d, c)
-    if ops[0][0] == "u":
-        low, high = unsigned(low, type), unsigned(high, type)
-    inside = "ult" if e.op == "and" else "uge"
-    return s.make(inside, type, s.make("add", type, x, -low), max(high - low, 0))
+    both = e.op == "and"
+    arc = arc_of(a, both, s.defs).meet(arc_of(b, both, s.defs))
+    if arc:
+        op, offset, bound = (arc if both else arc.opposite()).check()
+        return s.make(op, "i32", s.make("add", "i32", arc.value, offset), bound)
+    if first.op == second.op == ("eq" if both else "ne") and first.args[1] == second.args[1] == 0:
+        return s.make(
+            first.op, first.type, s.make("or", first.type, first.args[0], second.args[0]), 0
+        )
+    return None

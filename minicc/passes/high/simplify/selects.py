@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from minicc.ir.core import Instr, Operand
-from minicc.ir.ops import COMPARISONS, NEGATED, SWAPPED, unsigned
+from minicc.ir.ops import COMPARISONS, NEGATED, SWAPPED, arg_types, unsigned
 from minicc.passes.high.simplify.comparisons import bare_condition, invert
 from minicc.passes.high.simplify.rewriter import Rewriter, Rules
 
 rules = Rules()
+
+_FACTORED = ("add", "sub", "mul", "and", "or", "xor", "shl", "shr", "sar", "offset")
 
 
 @rules.on("select")
@@ -109,6 +111,22 @@ def into_constants(s: Rewriter, e: Instr, x: Operand, c: int) -> Operand | None:
         return None
     a, b = (s.make(e.op, e.type, arm, c) for arm in inner[1:])
     return s.make("select", "i32" if compares else e.type, inner[0], a, b)
+
+
+@rules.on_variable("select")
+def common_operation(
+    s: Rewriter, e: Instr, test: Operand, a: Operand, b: Operand
+) -> Operand | None:
+    # t ? x op y : x op z = x op (t ? y : z)
+    yes, no = s.defs.get(a), s.defs.get(b)
+    if not (yes and no and yes.op == no.op and yes.op in _FACTORED and s.single(a) and s.single(b)):
+        return None
+    for shared, differing in ((0, 1), (1, 0)):
+        if yes.args[shared] == no.args[shared]:
+            args, type = list(yes.args), arg_types(yes)[differing]
+            args[differing] = s.make("select", type, test, args[differing], no.args[differing])
+            return s.make(yes.op, e.type, *args)
+    return None
 
 
 @rules.on("select")
