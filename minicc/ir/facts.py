@@ -39,7 +39,7 @@ class LoopFact(NamedTuple):
     loc: Loc = NOWHERE
     max: int | None = None
     min: int = 0  # often wrong in real code: only ever reported
-    origin: str = ""  # of `max`: "pragma" or "compiler"
+    origin: str = ""  # of `max`: "pragma" or "compiler"; "runtime" for any loop of the library
 
 
 class Restriction(NamedTuple):

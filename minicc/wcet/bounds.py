@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from minicc.errors import Diagnostic
+from minicc.errors import Diagnostic, Loc
 from minicc.ir.facts import LoopFact
-from minicc.link.image import Image
-from minicc.wcet.facts import InForce, Place, runtime_loops
+from minicc.wcet.facts import InForce, Place
 from minicc.wcet.infer.program import UNREACHED, Context, Program
 from minicc.wcet.infer.run import Count
 
@@ -22,11 +21,9 @@ class Bound(NamedTuple):
 
 
 class Bounds:
-    def __init__(self, image: Image, facts: InForce, program: Program) -> None:
-        self.image = image
+    def __init__(self, facts: InForce, program: Program) -> None:
         self.loops = facts.loops
         self.program = program
-        self.is_runtime = runtime_loops(image)
         self.by_function: dict[str, list[str]] = {}
         for name, loop in self.loops.items():
             if loop.kind not in ("compiler", "recursion"):
@@ -35,8 +32,7 @@ class Bounds:
     def claim(self, loop: LoopFact) -> Bound:
         if loop.max is None:
             return Bound(None, "none")
-        origin = "runtime" if loop.origin == "pragma" and self.is_runtime(loop) else loop.origin
-        return Bound(max(loop.max, loop.kind == "do"), origin)
+        return Bound(max(loop.max, loop.kind == "do"), loop.origin)
 
     def count(self, name: str, context: Context | None) -> tuple[Count, Context | None]:
         owner = self.program.owner(context, name, self.loops[name].function)
@@ -74,9 +70,7 @@ class Bounds:
             what = "loopbound" if loop.origin == "pragma" else "loopbound in the facts file"
             said = f"the {what} says max {loop.max}, but this loop"
             if claimed < least and reached and loop.max:
-                note = _hint(
-                    f"loopbound {fact_place(loop)} max {least}", "correct it, or override it"
-                )
+                note = _hint("correct it, or add", f"loopbound {self.place(name)} max {least}")
                 found.append(
                     Diagnostic("error", f"{said} runs {least} times", loop.loc, notes=note)
                 )
@@ -90,28 +84,29 @@ class Bounds:
                     found.append(Diagnostic("warning", message, loop.loc))
         return list(dict.fromkeys(found))
 
+    def place(self, name: str) -> Place:
+        """The shortest way for a facts file to name a loop."""
+        loop = self.loops[name]
+        own = sorted(self.by_function[loop.function], key=lambda name: self.loops[name].loc)
+        if loop.origin == "runtime" or sum(self.loops[n].loc[:2] == loop.loc[:2] for n in own) > 1:
+            return Place(function=loop.function, number=own.index(name) + 1)
+        return Place(loop.loc.file, loop.loc.line)
+
     def refusal(self, name: str, reason: str) -> Diagnostic:
         loop = self.loops[name]
         if loop.kind == "recursion":
-            return recursion_refusal(loop.function, loop)
-        fact = f"loopbound {fact_place(loop)} max N"
-        pragma = loop.kind != "goto" and not self.is_runtime(loop)
-        before = 'put _Pragma("loopbound min 0 max N") before it, or add' if pragma else "add"
+            return recursion_refusal(loop.function, loop.loc)
         message = f"cannot bound this loop in '{loop.function}': {reason or _NOT_INFERRED.reason}"
-        if self.is_runtime(loop):
-            own = sorted(self.by_function[loop.function], key=lambda name: self.loops[name].loc)
-            fact = f"loopbound {Place(function=loop.function, number=own.index(name) + 1)} max N"
-        return Diagnostic("error", message, loop.loc, notes=_hint(fact, f"{before} the fact"))
+        pragma = 'put _Pragma("loopbound min 0 max N") before it, or '
+        advice = f"{pragma * (loop.origin != 'runtime')}add"
+        note = _hint(advice, f"loopbound {self.place(name)} max N")
+        return Diagnostic("error", message, loop.loc, notes=note)
 
 
-def fact_place(loop: LoopFact) -> Place:
-    return Place(loop.loc.file, loop.loc.line)
+def _hint(advice: str, fact: str) -> tuple[Diagnostic, ...]:
+    return (Diagnostic("note", f"{advice} this to a --facts file: {fact}"),)
 
 
-def _hint(fact: str, advice: str) -> tuple[Diagnostic, ...]:
-    return (Diagnostic("note", f"{advice} in a --facts file: {fact}"),)
-
-
-def recursion_refusal(function: str, at: LoopFact) -> Diagnostic:
-    note = _hint(f"recursion {function} depth N", "add a flowrestriction, or give its depth")
-    return Diagnostic("error", f"cannot bound the recursion of '{function}'", at.loc, notes=note)
+def recursion_refusal(function: str, loc: Loc) -> Diagnostic:
+    note = _hint("limit its calls with a flowrestriction, or add", f"recursion {function} depth N")
+    return Diagnostic("error", f"cannot bound the recursion of '{function}'", loc, notes=note)

@@ -6,10 +6,10 @@ docs/wcet.md describes the format. This module is on the compile path, so it imp
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from minicc.errors import Diagnostic, InputError, Loc
+from minicc.errors import Diagnostic, InputError, Loc, suggestion
 from minicc.files import read_text
 from minicc.ir.core import Instr, Module
 from minicc.ir.facts import LoopFact, Mark, Restriction
@@ -156,16 +156,14 @@ def _restriction(text: str, loc: Loc) -> Restriction:
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:
-    """The end of a message that offers the likeliest of `choices`, or nothing."""
-    import difflib
+    """Like `suggestion`, but a name may also have lost its prefix or its underscores."""
 
     def plain(text: str) -> str:
         return text.lower().replace("_", "")
 
     names = list(choices)
-    close = [choice for choice in names if plain(choice).endswith(plain(name))]
-    close = close or difflib.get_close_matches(name, names, 1)
-    return f"; did you mean '{close[0]}'?" if close else ""
+    longer = [choice for choice in names if plain(choice).endswith(plain(name))]
+    return f"; did you mean '{longer[0]}'?" if longer else suggestion(name, names)
 
 
 def place_markers(module: Module, facts: Facts) -> list[str]:
@@ -213,13 +211,6 @@ def source_function(image: Image, name: str) -> bool:
     return name in image.summaries or name in image.functions
 
 
-def runtime_loops(image: Image) -> Callable[[LoopFact], bool]:
-    """A test for the loops of minicc's own library."""
-    files = {fn.loc.file for fn in image.functions.values() if "runtime" not in fn.attrs}
-    library = {fn.loc.file for fn in image.functions.values() if "runtime" in fn.attrs} - files
-    return lambda loop: loop.loc.file in library or loop.function.startswith("__minicc")
-
-
 def in_force(image: Image, paths: Sequence[str] = (), *, ignore_pragmas: bool = False) -> InForce:
     """The image's pragmas, overridden by its own facts files and then by those at `paths`."""
     texts = [*image.facts, *((path, read_text(path)) for path in paths)]
@@ -251,8 +242,7 @@ class _Overlay:
         self.warnings: list[Diagnostic] = []
         self.errors: list[Diagnostic] = []
         if ignore_pragmas:
-            is_runtime = runtime_loops(image)
-            self.drop_pragmas(name for name, loop in image.loops.items() if not is_runtime(loop))
+            self.drop_pragmas(image.loops)
 
     def drop_pragmas(self, names: Iterable[str]) -> None:
         for name in names:

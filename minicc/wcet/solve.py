@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from minicc.errors import Diagnostic, InputError
-from minicc.ir.facts import LoopFact, Restriction
+from minicc.ir.facts import Restriction
 from minicc.link.image import Image
 from minicc.wcet import paths
 from minicc.wcet.bounds import Bounds, recursion_refusal
@@ -27,7 +27,7 @@ class Solver:
         self.facts = facts
         self.miss = image.machine.cache.miss
         self.program = program(image.summaries, entry)
-        self.bounds = Bounds(image, facts, self.program)
+        self.bounds = Bounds(facts, self.program)
         self.claims = self.bounds.counts(self.program.walk(entry))
         self.graph = CallGraph(image, entry, facts.calls)
         self.timing = Timing(image, self.graph)
@@ -145,8 +145,7 @@ class Solver:
             if any(ways[0].instance in members for ways in targets)
         ]
         loc, owner, instance = min(calls, key=lambda call: call[:2])
-        name = owner or instance.code.name
-        return recursion_refusal(name, LoopFact("recursion", name, loc))
+        return recursion_refusal(owner or instance.code.name, loc)
 
     def solve_flow(self, flow: Flow, improves: bool) -> None:
         try:

@@ -14,7 +14,7 @@ from minicc.wcet.infer.source import Source, Test
 from minicc.wcet.infer.values import SIGNED, UNSIGNED, Span, Value, make, view, within
 
 _DEEPEST = 24  # how far an expression is followed
-_PLAUSIBLE = 2**20  # a larger count that is not nearly exact only reflects the width of a type
+_PLAUSIBLE = 2**20  # a larger count must be nearly exact
 
 NO_COUNTER = "no test that every iteration passes compares a counter with a limit"
 NO_LIMIT = "nothing is known about its limit or about the start of its counter"
@@ -26,10 +26,11 @@ class Rounds(NamedTuple):
 
     least: int
     most: int
+    plausible: bool  # or else `most` only reflects the width of a type, and is no bound to give
 
-    @property
-    def plausible(self) -> bool:
-        return self.most <= max(_PLAUSIBLE, 2 * self.least)
+
+def _rounds(least: int, most: int) -> Rounds:
+    return Rounds(min(least, most), most, most <= max(_PLAUSIBLE, 2 * least))
 
 
 class Shift(NamedTuple):
@@ -197,7 +198,7 @@ class Counters:
         if not spans:
             return None
         least, most = max(span[0] for span in spans), min(span[1] for span in spans)
-        return Rounds(least // abs(stride), most // abs(stride))
+        return _rounds(least // abs(stride), most // abs(stride))
 
     def until_past(
         self, test: Test, shift: Shift, step: Shift, first: Value, limit: Value
@@ -230,10 +231,10 @@ class Counters:
             safe = safe or (lands and slow == fast and not jitter and not inclusive)
             most = min(most, max(0, -((-span[1] - inclusive) // slow)))
         if not safe:
-            vague = not Rounds(least, most).plausible
+            vague = not _rounds(least, most).plausible
             self.reason = NO_LIMIT if vague else WRAPS
             return None
-        return Rounds(min(least, most), most)
+        return _rounds(least, most)
 
     def gap(self, test: Test, shift: Shift, sign: int, stride: int) -> tuple[Value, bool]:
         """`sign` times the limit less the first value, with what they share cancelled.

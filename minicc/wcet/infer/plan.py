@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from minicc.analysis.loops import Loop
 from minicc.ir.core import Block, Instr, Operand, Reg
+from minicc.ir.ops import COMPARISONS
 from minicc.wcet.infer.source import Source, Test
 
 
@@ -47,6 +48,7 @@ class Plan:
         self.calls = dict.fromkeys(calls)  # whose arguments are wanted
         self.relevant = relevant = source.relevant(roots)
         nest = source.nest
+        self.operands = {arg for instr in source.home if instr.op != "branch" for arg in instr.args}
         self.shapes = {loop.header: Shape(source, loop) for loop in nest.all}
         self.regions: dict[Loop[Block] | None, list[Block]] = {None: []}
         self.phis: dict[Block, list[Instr]] = {}
@@ -85,6 +87,8 @@ class Plan:
     def needed(self, instr: Instr) -> bool:
         if instr.op == "ret":
             return bool(instr.args) and self.evaluated(instr.args[0])
+        if instr.op in COMPARISONS and instr.dst not in self.operands:
+            return False  # a branch looks at what it compares
         return instr in self.calls or (bool(instr.dsts) and instr.dst in self.relevant)
 
     def identify(self, name: str, enters: list[Block], iters: list[Block]) -> None:

@@ -225,7 +225,7 @@ class Run:
                 least, self.certain = n, False
             if not back or n == most:
                 self.certain = was
-                return Rounds(n if least is None else least, n), leaving.finish()
+                return Rounds(n if least is None else least, n, True), leaving.finish()
             before, phis = phis, self.merge(shape.loop.header, back)
             if most is None:
                 compared = self.compared(shape)
@@ -282,16 +282,7 @@ def _earliest(shape: Shape, tests: dict[Edge, Rounds | None]) -> tuple[Rounds | 
         return None, ENDLESS
     edge = min(found, key=lambda edge: (not found[edge].plausible, found[edge].most))
     least = min(rounds.least for rounds in found.values()) if len(found) == len(shape.exits) else 0
-    most = found[edge].most
-    # A count that is large but exact stays plausible, although another exit may come first.
-    rounds = _Plausible(least, most) if found[edge].plausible else Rounds(0, most)
-    return rounds, most + (edge not in shape.early)
-
-
-class _Plausible(Rounds):
-    @property
-    def plausible(self) -> bool:
-        return True
+    return found[edge]._replace(least=least), found[edge].most + (edge not in shape.early)
 
 
 class _Leaving:

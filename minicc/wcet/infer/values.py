@@ -96,6 +96,8 @@ def window_of(op: str, type: str, a: Value, b: Value) -> Span | None:
 
 def assume(op: str, type: str, a: Value, b: Value) -> tuple[Value, Value] | None:
     """What is left of two values if a comparison of them holds; None if it cannot."""
+    if a.exact and b.exact:
+        return (a, b) if fold(op, type, (a.lo, b.lo)) else None
     if op in ("gt", "ge", "ugt", "uge"):
         swapped = assume(SWAPPED[op], type, b, a)
         return swapped and (swapped[1], swapped[0])

@@ -1,0 +1,166 @@
+"""Loop counts proved on the source."""
+
+import pytest
+
+from minicc.ir.text import format_module
+from minicc.wcet.infer.program import UNREACHED, Program
+from minicc.wcet.summary import summarise
+from tests.support.loops import LoopProgram, module_of, most_between, observe
+
+PRELUDE = """
+    int a[1000], external = 5, g; volatile int port, s;
+    static const int table[] = {3, 9, 4, 1}; static int unwritten = 7, written = 7;
+    static int changed[2] = {2, 2}, leaked = 3;
+    int *other(void) { written++; changed[port & 1]++; return &leaked; }
+    static int least(int p, int q) { return p < q ? p : q; }
+    void step(void) { g--; }
+    void idle(void) {}
+"""
+
+
+def context(body):
+    module = module_of(f"{PRELUDE} void f(int n, unsigned u, int *p) {{ int i, j; {body} }}")
+    return Program(summarise(module)).context("f")
+
+
+def bounds(body):
+    return [count.most for count in context(body).counts.values()]
+
+
+@pytest.mark.parametrize(
+    ("loop", "most"),
+    [
+        ("for (i = 0; i < 10; i++) s = i;", 10),
+        ("for (i = 10; i >= 0; i -= 3) s = i;", 4),
+        ("for (i = 0; i != 12; i += 4) s = i;", 3),
+        ("for (i = 5; i < 5; i++) s = i;", 0),
+        ("for (i = 0; i < 100000000; i++) if (port) break;", 100_000_000),
+        ("i = 8; while (i--) s = i;", 8),
+        ("i = 0; do s = i; while (++i < 6);", 6),
+        ("i = 0; again: if (++i < 6) goto again;", 5),
+        ("for (i = 0;; i++) { if (i == 7) break; s = i; }", 7),
+        ("for (i = 0; i < 64 && a[i]; i++) s = i;", 64),
+        ("for (i = 0; i < 5000; i++) if (port) i++;", 5000),
+        ("for (i = 0, j = 9; i < j; i++, j--) s = i;", 5),
+        ("for (int *q = a; q != a + 16; q++) *q = 0;", 16),
+        ("for (int *q = p + 9; q >= p; q--) *q = 0;", 10),
+        ("for (i = n; i < n + 8; i++) s = i;", 8),
+        ("while (u) u >>= 1;", 32),
+        ("while (u) u /= 10;", 10),
+        ("for (i = 1; i <= 64; i *= 2) s = i;", 7),
+        ("for (i = 0; i * i < 50; i++) s = i;", 8),
+        ("for (unsigned char c = 250; c != 4; c++) s = c;", 10),
+        ("for (short k = 0; k < 30000; k++) s = k;", 30000),
+        ("for (unsigned k = 9; k < 10; k--) s = k;", 10),
+        ("for (long long k = 0; k < 5000000000; k += 2) s = 0;", 2_500_000_000),
+        ("for (float x = 0; x <= 9; x += 0.5f) s = 0;", 19),
+        ("for (i = 0; i < (n & 15); i++) s = i;", 15),
+        ("for (i = 0; i < (unsigned char)n; i++) s = i;", 255),
+        ("if (n > 8) n = 8; for (i = 0; i < n; i++) s = i;", 8),
+        ("for (i = 0; i < least(n, 6); i++) s = i;", 6),
+        ("n = least(n, 6); for (i = 0; i < n; i++) s = i;", 6),
+        ("for (i = 0; i < table[n & 3]; i++) s = i;", 9),
+        ('for (const char *c = "aab"; *c; c++) s = *c;', 3),
+        ("for (i = 0; i < unwritten; i++) s = i;", 7),
+        ("for (g = 0; g < 4; g++) idle();", 4),
+        ("struct { int k, n; } v; v.n = 3; for (v.k = 0; v.k < v.n; v.k++) s = 0;", 3),
+    ],
+)
+def test_bounded(loop, most):
+    assert bounds(loop) == [most]
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for (i = 0; i < n; i++) s = i;",
+        "for (i = 0; i < 10; i++) if (port) i--;",
+        "for (i = 0; i < 10; i += n & 1) s = i;",
+        "for (i = 0; i != 10; i += 4) s = i;",
+        "for (i = n; i <= n + 7; i++) s = i;",
+        "for (; i < 10; i++) s = i;",
+        "while (n) n >>= 1;",
+        "for (unsigned char c = 0; c < 256; c++) s = c;",
+        "for (unsigned char c = 0; c <= (n & 255); c++) s = c;",
+        "for (unsigned k = 9; k >= 0; k--) s = k;",
+        "for (i = 0; i < 10; i++) { int *q = &i; *q = 0; }",
+        "for (volatile int v = 0; v < 10; v++) s = 0;",
+        "for (i = 0; i < external; i++) s = i;",
+        "for (i = 0; i < written; i++) s = i;",
+        "for (i = 0; i < changed[0]; i++) s = i;",
+        "for (i = 0; i < leaked; i++) s = i;",
+        "for (g = 0; g < 4; g++) step();",
+        "for (g = 0; g < 4; g++) ((void (*)(void))p)();",
+        "for (i = 0; i < 10 || port; i++) s = i;",
+        "for (float x = 16777216; x < 16777220; x += 1) s = 0;",
+        "for (;;) s = 0;",
+    ],
+)
+def test_not_bounded(loop):
+    (count,) = context(loop).counts.values()
+    assert count.most is None
+    assert count.reason
+
+
+def test_a_triangular_nest_has_its_total():
+    found = context("for (i = 0; i < 100; i++) for (j = 0; j < i; j++) s = j;")
+    outer, inner = found.counts
+    assert [count.most for count in found.counts.values()] == [100, 99]
+    assert found.totals == {inner: (outer, 4950)}
+
+
+def test_a_large_triangle_is_within_a_percent():
+    found = context("for (i = 0; i < 50000; i++) for (j = i; j < 50000; j++) s = j;")
+    ((_, total),) = found.totals.values()
+    assert 1 <= total / (50000 * 50001 // 2) < 1.01
+
+
+def test_an_inner_loop_follows_a_doubling_outer_one():
+    found = context("for (n = 1, i = 0; i < 5; i++, n *= 2) for (j = 0; j < n; j++) s = j;")
+    assert [total for _, total in found.totals.values()] == [31]
+
+
+def test_each_call_has_its_own_count():
+    text = """
+        volatile int s;
+        void fill(int *p, int *end) { while (p < end) *p++ = s; }
+        void pass(int *p, int n) { if (n) fill(p, p + n); }
+        void f(int *p) { pass(p, 4); pass(p, 400); pass(p, 0); pass(p, s); }
+    """
+    program = Program(summarise(module_of(text)))
+    found = [program.follow(program.context("f"), [f"f.{n}", "pass.0"]) for n in range(4)]
+    assert found[2] is UNREACHED
+    assert [found[n].counts["fill.0"].most for n in (0, 1, 3)] == [4, 400, None]
+
+
+def test_a_recursive_function_keeps_no_arguments():
+    text = """
+        volatile int s;
+        void r(int n) { for (int i = 0; i < n; i++) s = i; if (s) r(n + 1); }
+        void f(void) { r(1); }
+    """
+    program = Program(summarise(module_of(text)))
+    found = program.owner(program.follow(program.context("f"), ["f.0"]), "r.0", "r")
+    assert found.counts["r.0"].most is None
+
+
+def test_summarising_leaves_the_module_alone():
+    module = module_of(LoopProgram(1).text)
+    before = format_module(module)
+    assert summarise(module)["work"]
+    assert format_module(module) == before
+
+
+@pytest.mark.parametrize("seed", [*range(40), 185, 316, 368, 629])
+def test_random_loops_stay_within_what_is_proved(seed):
+    generated = LoopProgram(seed)
+    module = module_of(generated.text)
+    found = dict(Program(summarise(module)).walk("task"))["work"]
+    for _ in range(2):
+        trace, ended = observe(module, "task", generated.inputs(), steps=4000)
+        for name, count in found.counts.items():
+            seen = most_between(trace, name, name)
+            assert seen is None or count.most is None or seen <= count.most
+            assert seen is None or not ended or seen >= count.least
+        for name, (outer, total) in found.totals.items():
+            assert (most_between(trace, name, outer) or 0) <= total
