@@ -40,6 +40,7 @@ class Type:
         self.extent: Symbol | None = None  # the variable that holds the size of a VLA, in bytes
         self.params: Sequence[Type] | None = None  # None without a prototype
         self.variadic = False
+        self.weight = 1  # how many parts it has, which bounds the work of comparing it
         self.tag: Tag | None = None
         self.variants: dict[tuple[int, int], Type] = {}
         self.pointer_to: Type | None = None
@@ -134,7 +135,7 @@ def integer_of(size: int, signed: bool) -> Type:
 def pointer(target: Type) -> Type:
     if target.pointer_to is None:
         target.pointer_to = Type("pointer", size=4, align=4)
-        target.pointer_to.target = target
+        target.pointer_to.target, target.pointer_to.weight = target, target.weight + 1
     return target.pointer_to
 
 
@@ -142,12 +143,14 @@ def array(element: Type, length: int | None, extent: Symbol | None = None) -> Ty
     size = UNKNOWN if length is None or extent else element.size * length
     type = Type("array", size=size, align=element.align)
     type.target, type.length, type.extent, type.quals = element, length, extent, element.quals
+    type.weight += element.weight
     return type
 
 
 def function(result: Type, params: Sequence[Type] | None, variadic: bool = False) -> Type:
     type = Type("function")
     type.target, type.params, type.variadic = result, params, variadic
+    type.weight += result.weight + sum(param.weight for param in params or ())
     return type
 
 

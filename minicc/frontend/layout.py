@@ -8,6 +8,9 @@ from typing import NamedTuple
 from minicc.frontend import ctype
 from minicc.frontend.ctype import Field, Type
 
+# A bit-field of width 0 keeps its neighbours apart, as an ordinary member of no size would.
+_SEPARATOR = ctype.array(ctype.CHAR, 0)
+
 
 class Member(NamedTuple):
     """A member as it is declared."""
@@ -52,7 +55,9 @@ def lay_out(members: Sequence[Member], union: bool, packed: bool, cap: int, alig
             step = max(4 if member.width > 16 and not tight else 1, member.align)
             step = min(step, cap or step)
             position = _place_bits(position, member, tight or cap > 0)
-            if member.name:
+            if not member.width:
+                fields.append(Field("", _SEPARATOR, position // 8))
+            elif member.name:
                 type = ctype.bit_field(member.type, member.width)
                 offset, shift = divmod(position, 8)
                 unit = member.type.size
@@ -90,7 +95,7 @@ def _with_room(fields: list[Field], size: int, union: bool) -> list[Field]:
             fields[index] = field._replace(room=room)
         elif not union:
             limit = field.offset
-    return fields
+    return [field for field in fields if field.type is not _SEPARATOR]
 
 
 def passed_by_address(type: Type) -> bool:

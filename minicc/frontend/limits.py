@@ -20,4 +20,5 @@ OBJECT_SIZE = 2**31 - 1  # bytes in one type, as in GCC; the linker knows what f
 INITIALISED_SIZE = 2**26  # how far into an object its initialiser may reach, in bytes
 RANGE_COPIES = 500_000  # values that `[a ... b]` designators repeat, other than plain numbers
 ALIGNMENT = 2**16
+TYPE_PARTS = 20_000  # pointers, arrays, functions and parameters in a type, typedefs written out
 RECURSION = 200_000  # Python frames while checking and lowering: enough for what the parser takes

@@ -86,10 +86,12 @@ def known_value(e: Expr) -> Expr | None:
     pieces, at = constant_pieces(e), 0
     if pieces is None and (found := location(e)) and is_readonly(found.symbol):
         pieces, at = found.symbol.init, found.offset
-    if isinstance(e, t.Member) and e.field.width:
+        if not 0 <= at <= found.symbol.type.size - e.type.size:
+            return None
+    if pieces is None or (isinstance(e, t.Member) and e.field.width):
         return None
     size = e.type.size
-    for offset, length, value, field in reversed(pieces or ()):
+    for offset, length, value, field in reversed(pieces):
         if offset + length <= at or at + size <= offset:
             continue
         if isinstance(value, bytes):
@@ -98,8 +100,8 @@ def known_value(e: Expr) -> Expr | None:
                 return t.Const(e.type.plain, e.loc, arithmetic.decode(data, e.type))
         elif offset == at and not field and value.type.plain is e.type.plain and is_static(value):
             return value
-        break
-    return None
+        return None
+    return t.Const(e.type.plain, e.loc, arithmetic.convert(0, e.type))
 
 
 def image(pieces: Sequence[Piece]) -> Image:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import NamedTuple
 
-from minicc.errors import Diagnostic, InputError, Loc
+from minicc.errors import Diagnostic, InputError
 from minicc.frontend import lexer, limits
 from minicc.frontend.check.context import Context
 from minicc.frontend.check.unit import check
@@ -34,8 +34,6 @@ def translate(
     try:
         with lexer.collector_paused():
             return _translate(path, options, text)
-    except RecursionError:
-        raise InputError("an expression is nested too deeply to compile", Loc(path)) from None
     finally:
         sys.setrecursionlimit(previous)
 

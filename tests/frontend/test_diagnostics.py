@@ -148,6 +148,7 @@ int x = @({ 1; }); => only allowed inside a function
 :struct { const int m; } x; x @= x; => read-only variable 'x'
 :s@++; => cannot increment
 :i @= s; => incompatible types in assignment: 'struct s' to 'int'
+:enum { E } e; p @= e; => incompatible types in assignment
 :p @= d; => incompatible types in assignment: 'double' to 'int *'
 :struct { int m; } x; s @= x; => incompatible types
 :i = @nothing(); => void expression is used as a value
@@ -220,7 +221,7 @@ typedef int v __attribute__((@vector_size(16))); => 'vector_size' attribute is n
 :@__asm__ volatile("nop"); => inline assembly is not supported
 :x: p = @&&x; => address of a label is not supported
 :@goto *p; => computed goto is not supported
-:@int inner(void) { return 1; } => nested functions are not supported
+:int @inner(void) { return 1; } => nested functions are not supported
 :struct { int @v[i]; } x; => variable size, which is not supported
 :@__builtin_apply_args(); => '__builtin_apply_args' is not supported
 char x[1 << 30] = {[1 << 29] = @1}; => cannot reach more than
@@ -350,3 +351,14 @@ def test_the_number_of_errors_is_limited():
     found = problems("void f(void) {" + "1 = 2;" * 1000 + "}")
     assert len(found) < 60
     assert "stopping" in found[-1].message
+
+
+def test_a_type_that_doubles_with_each_typedef_is_refused():
+    text = "typedef int t0;" + "".join(f"typedef t{n} (*t{n + 1})(t{n});" for n in range(60))
+    assert "more than 20000 parts" in problems(text)[0].message
+
+
+@pytest.mark.parametrize("links", [45_000, 120_000], ids=["lowering", "checking"])
+def test_an_endless_chain_of_members_is_refused(links):
+    [error] = problems(f"struct s {{ struct s *n; }} *p;\nvoid f(void) {{ p{'->n' * links}; }}")
+    assert (error.loc.line, error.message) == (2, "this is nested too deeply to compile")

@@ -63,6 +63,22 @@ def test_a_bit_field_store_leaves_other_members_alone():
     assert {event[1] for event in run(text).trace} == {"@x+1", "@x+2"}
 
 
+def test_a_bit_field_of_width_zero_separates_its_neighbours():
+    text = "volatile struct { int a : 3, : 0, b : 20; } x; void f(void) { x.a = 1; x.b = 2; }"
+    assert [event[1] for event in run(text).trace].count("@x+0") == 2
+
+
+def test_a_struct_with_a_volatile_member_is_copied_as_volatile():
+    module = lower("struct { int a; volatile int b; } x, y; void f(void) { x = y; }")
+    assert all(copy.access.volatile for copy in instrs(module, "copymem"))
+    assert instrs(module, "copymem")
+
+
+def test_a_large_result_goes_straight_into_a_new_variable():
+    module = lower("struct s { int a[9]; } g(void); int f(void) { struct s x = g(); return *x.a; }")
+    assert instrs(module, "copymem") == []
+
+
 def test_a_volatile_bit_field_is_accessed_with_its_declared_width():
     module = lower("volatile struct { unsigned a : 9, b : 3, c : 20; } x; int f() { return x.b; }")
     assert [load.type for load in instrs(module, "load")] == ["i32"]

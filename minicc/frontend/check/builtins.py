@@ -77,7 +77,7 @@ def call(ctx: Context, name: str, nodes: Sequence[syntax.Expr], loc: Loc) -> Exp
     bare = name.removeprefix(_PREFIX)
     if bare in _BUILTINS:
         result = _BUILTINS[bare](use)
-        return build.after(use.effects, build.as_value(result))
+        return build.after(use.effects, result)
     type = library.prototype(bare, ctx.char)
     if type is None:
         ctx.reject(loc, f"'{name}' is not supported")
@@ -157,7 +157,7 @@ def _first(type: Type, least: int, use: _Use) -> Expr:
     )
     hints = [use.arg(index) for index in range(1, len(use.nodes))]
     use.effects += [hint for hint in hints if not isinstance(hint, Const)]
-    return build.convert(first, type)
+    return build.as_value(build.convert(first, type))
 
 
 def _constant_p(use: _Use) -> Expr:

@@ -137,7 +137,8 @@ class Context:
         return symbol
 
     def warn(self, loc: Loc, message: str, earlier: Symbol | None = None) -> None:
-        self._report("warning", loc, message, earlier)
+        if len(self.diagnostics) - self.errors < limits.WARNINGS:
+            self._report("warning", loc, message, earlier)
 
     def warn_if_run(self, loc: Loc, message: str) -> None:
         if not self.unevaluated:

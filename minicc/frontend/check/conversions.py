@@ -69,10 +69,10 @@ def assigned(ctx: Context, e: Expr, type: Type, what: str, loc: Loc) -> Expr:
     elif source.pointer and type.pointer:
         if not is_null(e):
             _check_targets(ctx, source, type, what, loc)
-    elif source.integer and type.pointer:
+    elif source.integer and type.pointer and (is_null(e) or not (source.tag or source.boolean)):
         if not is_null(e):
             ctx.warn(loc, f"{what} makes pointer '{type.plain}' from an integer without a cast")
-    elif source.pointer and type.integer:
+    elif source.pointer and type.integer and not type.tag:
         if not type.boolean:
             ctx.warn(loc, f"{what} makes an integer from pointer '{source.plain}' without a cast")
     else:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from minicc.frontend import build, ctype, syntax
 from minicc.frontend import typed as t
 from minicc.frontend.check import (
@@ -18,10 +16,6 @@ from minicc.frontend.check import (
 from minicc.frontend.check.context import Context, Rejected
 from minicc.frontend.ctype import Type
 from minicc.frontend.typed import Statement, Symbol
-
-if TYPE_CHECKING:
-    from minicc.frontend.check.declarators import Entity
-    from minicc.frontend.check.specifiers import Specifiers
 
 
 def static_assert(ctx: Context, node: syntax.StaticAssert) -> None:

@@ -72,8 +72,10 @@ def resolve(
             type, parameters = _array(ctx, type, node, what, loc), None
         elif isinstance(node, syntax.FunctionDeclarator):
             type, parameters = _function(ctx, type, node, what, loc)
-        else:
+        elif not isinstance(node.inner, syntax.PointerDeclarator):  # else they are the target's
             attrs.add(ctx, node.attributes)
+        if type.weight > limits.TYPE_PARTS:
+            ctx.reject(loc, f"the type of {what} has more than {limits.TYPE_PARTS} parts")
         node = node.inner
     if parameter and type.kind in ("array", "function"):
         target = type.target if type.kind == "array" else type

@@ -32,7 +32,7 @@ def _pass(em: Emitter, e: t.Expr) -> Operand:
     """A value in the form in which it is passed or returned."""
     if e.type.scalar:
         return values.value(em, e)
-    source, size = values.place(em, e), e.type.size
+    source, size = values.whole(em, e), e.type.size
     if not passed_by_address(e.type):
         return memory.load_bytes(em, source, size)
     if source.volatile or source.alignment < e.type.plain.align:
@@ -90,8 +90,13 @@ def scalar_call(em: Emitter, e: t.Call) -> Operand:
     return _call(em, e, None)
 
 
-def record_call(em: Emitter, e: t.Call) -> Place:
-    result = memory.temporary(em, e.type)
+def can_return_into(target: Place, type: Type) -> bool:
+    """Whether a new object can be the hidden result itself, which saves a copy."""
+    return passed_by_address(type) and not target.volatile and target.alignment >= type.align
+
+
+def record_call(em: Emitter, e: t.Call, target: Place | None = None) -> Place:
+    result = target or memory.temporary(em, e.type)
     returned = _call(em, e, result)
     if not passed_by_address(e.type):
         memory.store_register(em, result, e.type, returned)

@@ -88,9 +88,12 @@ def _test(em: Emitter, loop: t.Loop, body: Block) -> None:
 def _cross(em: Emitter, source: t.Region | None, target: t.Region | None, loc: Loc) -> None:
     """Do what it takes to go from one region to another."""
     left, entered = t.crossed(source, target)
-    for region in left:
-        if region.on_exit:
-            values.effect(em, region.on_exit)
+    actions = [region.on_exit for region in left if region.on_exit]
+    # Freeing the outermost VLA frees the others too.
+    outermost = next((e for e in reversed(actions) if isinstance(e, t.Intrinsic)), None)
+    for action in actions:
+        if action is outermost or not isinstance(action, t.Intrinsic):
+            values.effect(em, action)
     for region in entered:
         if region.loop:
             _mark_loop(em, "enter", region.loop)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from minicc.errors import Loc
+from minicc.errors import InputError, Loc
 from minicc.frontend import statics
 from minicc.frontend import typed as t
 from minicc.frontend.lower import calls, control
@@ -111,7 +111,10 @@ class Unit:
             fn.attrs.add("variadic")
         em = Emitter(self, fn, definition.type.target)
         calls.receive(em, definition)
-        control.statements(em, definition.body)
+        try:
+            control.statements(em, definition.body)
+        except RecursionError:
+            raise InputError("this is nested too deeply to compile", em.loc) from None
         em.loc = definition.end
         calls.leave(em, 0)
         remove_unreachable(fn)

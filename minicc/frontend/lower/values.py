@@ -34,6 +34,7 @@ _OPERATIONS = {
     ">": ("gt", "ugt", "fgt"),
     ">=": ("ge", "uge", "fge"),
 }
+_NAMED = (t.Var, t.Deref, t.Member)
 
 
 def value(em: Emitter, e: Expr) -> Operand:
@@ -51,7 +52,7 @@ def effect(em: Emitter, e: Expr) -> None:
         source = place(em, e)
         if source.volatile and e.type.complete:
             memory.copy(em, memory.temporary(em, e.type), source, e.type.size)
-    elif isinstance(e, (t.Var, t.Deref, t.Member)) and not e.type.quals & ctype.VOLATILE:
+    elif isinstance(e, _NAMED) and not e.type.quals & ctype.VOLATILE:
         place(em, e)
     else:
         value(em, e)
@@ -62,12 +63,21 @@ def place(em: Emitter, e: Expr) -> Place:
     return _PLACES[type(e)](em, e)
 
 
+def whole(em: Emitter, e: Expr) -> Place:
+    """The place of a struct or union that is accessed as one, which any volatile member affects."""
+    found = place(em, e)
+    volatile = ctype.all_quals(e.type) & ctype.VOLATILE and isinstance(e, _NAMED)
+    return found._replace(volatile=True) if volatile else found
+
+
 def assign(em: Emitter, target: Place, e: Expr) -> None:
     """Store a value in a place that is already known."""
     if e.type.scalar:
         memory.store(em, target, e.type, value(em, e))
+    elif isinstance(e, t.Call) and calls.can_return_into(target, e.type):
+        calls.record_call(em, e, target)
     else:
-        memory.copy(em, target, place(em, e), e.type.size)
+        memory.copy(em, target, whole(em, e), e.type.size)
 
 
 def branch(em: Emitter, e: Expr, then: Block, otherwise: Block) -> None:
@@ -269,8 +279,8 @@ def _assign(em: Emitter, e: t.Assign) -> Operand:
 
 
 def _assign_place(em: Emitter, e: t.Assign) -> Place:
-    source = place(em, e.value)
-    target = place(em, e.target)
+    source = whole(em, e.value)
+    target = whole(em, e.target)
     em.loc = e.loc
     if target.volatile and source.volatile:  # neither may be read again for the result
         source, original = memory.temporary(em, e.type), source
@@ -345,10 +355,10 @@ _PLACES: dict[type, Callable[[Emitter, Any], Place]] = {
     t.Deref: _dereference,
     t.Member: _member,
     t.Literal: lambda em, e: objects.initialise(em, e),
-    t.Convert: lambda em, e: place(em, e.operand),
-    t.Comma: lambda em, e: place(em, _after_commas(em, e)),
+    t.Convert: lambda em, e: whole(em, e.operand),
+    t.Comma: lambda em, e: whole(em, _after_commas(em, e)),
     t.Conditional: _conditional_place,
     t.Assign: _assign_place,
     t.Call: lambda em, e: calls.record_call(em, e),
-    t.StatementExpr: lambda em, e: place(em, _last(em, e)),
+    t.StatementExpr: lambda em, e: whole(em, _last(em, e)),
 }
