@@ -103,6 +103,7 @@ def _both_ways(*pairs: tuple[str, str]) -> dict[str, str]:
 SWAPPED = _both_ways(
     ("eq", "eq"), ("ne", "ne"), ("lt", "gt"), ("le", "ge"), ("ult", "ugt"), ("ule", "uge")
 )
+MIRRORED = {op: op for op in sorted(COMMUTATIVE)} | SWAPPED  # the same for any operation
 NEGATED = _both_ways(("eq", "ne"), ("lt", "ge"), ("le", "gt"), ("ult", "uge"), ("ule", "ugt"))
 
 

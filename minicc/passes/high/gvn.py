@@ -7,10 +7,8 @@ from collections.abc import Hashable
 from minicc.analysis.scopes import Scopes
 from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand, Reg
 from minicc.ir.dominators import Dominators
-from minicc.ir.ops import COMMUTATIVE, NEGATED, PURE, SWAPPED
+from minicc.ir.ops import MIRRORED, NEGATED, PURE
 from minicc.passes.context import Context
-
-_MIRRORED = {op: op for op in sorted(COMMUTATIVE)} | SWAPPED  # the op, with its arguments swapped
 
 
 def run(fn: Function, ctx: Context) -> bool:
@@ -77,8 +75,8 @@ class _Numbering:
             return True
         key = (op, instr.type, *instr.args)
         value = self.known.get(key)
-        if value is None and op in _MIRRORED:
-            value = self.known.get((_MIRRORED[op], instr.type, instr.args[1], instr.args[0]))
+        if value is None and op in MIRRORED:
+            value = self.known.get((MIRRORED[op], instr.type, instr.args[1], instr.args[0]))
         if value is not None:
             same[instr.dst] = value
             return False

@@ -17,14 +17,13 @@ from minicc.analysis.bits import Bits
 from minicc.ir.core import Block, Function, Instr, Module, Operand, Reg
 from minicc.ir.edit import Builder
 from minicc.ir.graph import reverse_postorder
-from minicc.ir.ops import COMMUTATIVE, PURE, SWAPPED, arg_types, result_type, wrap
+from minicc.ir.ops import MIRRORED, PURE, arg_types, result_type, wrap
 from minicc.passes.high.constants import Evaluator
 
 Rule = Callable[..., Operand | None]
 _R = TypeVar("_R", bound=Rule)
 
 _MAX_DEPTH = 8  # of rules that set off rules; it keeps the work for one instruction bounded
-_MIRRORED = {op: op for op in sorted(COMMUTATIVE)} | SWAPPED
 
 
 class Rules:
@@ -124,8 +123,8 @@ class Rewriter:
                     value = self.evaluator.value(instr, args)
                     if value is not None:
                         return value
-            elif op in _MIRRORED:
-                return self.make(_MIRRORED[op], instr.type, args[1], args[0])
+            elif op in MIRRORED:
+                return self.make(MIRRORED[op], instr.type, args[1], args[0])
         table = self.rules.constant if type(args[-1]) is int else self.rules.variable
         for rule in table.get(op, ()):
             result = rule(self, instr, *args)
