@@ -55,15 +55,19 @@ INLINE u32 rank(u64 x) { return (high(x) & ~SIGN) | (low(x) != 0); }
 /* The 53 bits of a normal double. */
 INLINE u64 mantissa(u64 x) { return pair((high(x) & 0xFFFFF) | 0x100000, low(x)); }
 
-/* The same for any finite double but zero. The biased exponent of a denormal comes out below 1. */
-INLINE u64 unpack(u64 x, int *exponent)
+/* The same for a denormal, and its biased exponent, which comes out below 1. */
+INLINE u64 unpack_denormal(u64 x, int *exponent)
 {
-    *exponent = exponent_field(x);
-    if (*exponent)
-        return mantissa(x);
     int shift = clz64(magnitude(x)) - 11;
     *exponent = 1 - shift;
     return magnitude(x) << shift;
+}
+
+/* The same for any finite double but zero. */
+INLINE u64 unpack(u64 x, int *exponent)
+{
+    *exponent = exponent_field(x);
+    return *exponent ? mantissa(x) : unpack_denormal(x, exponent);
 }
 
 /* The 24 bits of a finite float above zero, likewise. */
@@ -79,7 +83,7 @@ INLINE u32 unpack_float(u32 x, int *exponent)
    ORed into a low bit. A carry out of the fraction raises the exponent, as it should. */
 INLINE double rounded(u64 x, u32 rest)
 {
-    return as_double(x + ((rest | (low(x) & 1)) > 0x80000000u));
+    return as_double(x + (u32)((rest | (low(x) & 1)) > 0x80000000u));
 }
 
 /* Rounds 53 bits m and their rest to a double with a biased exponent of any size. */

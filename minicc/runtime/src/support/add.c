@@ -81,7 +81,7 @@ INLINE double add(u64 a, u64 b)
         if ((high(s) ^ top) >> 20)
             return after_carry(top, s, rest);
     } else {
-        s = a - m - (rest != 0);
+        s = a - m - (u32)(rest != 0);
         rest = -rest;
         if ((high(s) ^ top) >> 20)
             return after_borrow(top, exponent, s, rest);

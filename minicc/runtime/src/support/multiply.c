@@ -21,7 +21,7 @@ double __muldf3(double x, double y)
             a = denormal;
             eb = ea;
         }
-        a = unpack(a, &ea);
+        a = unpack_denormal(a, &ea);
         b = mantissa(b);
     }
 
@@ -29,7 +29,14 @@ double __muldf3(double x, double y)
     u64 bottom = mul(low(a), low(b));
     u64 middle = mul(high(a), low(b)) + high(bottom) + mul(low(a), high(b));
     u64 top = mul(high(a), high(b)) + high(middle);
-    int carry = high(top) >> 9, left = 12 - carry, right = 20 + carry;
-    u64 m = pair(high(top) << left | low(top) >> right, low(top) << left | low(middle) >> right);
-    return pack(sign, ea + eb + carry - 1023, m, low(middle) << left | (low(bottom) != 0));
+    u64 tail = pair(low(top), low(middle));
+    u32 h = (u32)(top >> 21), l = (u32)(tail >> 21), rest = low(middle) << 11;
+    int exponent = ea + eb - 1022;
+    if (h < 0x100000) {
+        h = (u32)(top >> 20);
+        l = (u32)(tail >> 20);
+        rest += rest;
+        exponent--;
+    }
+    return pack(sign, exponent, pair(h, l), rest | (low(bottom) != 0));
 }
