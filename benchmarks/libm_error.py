@@ -2,8 +2,9 @@
 
     python benchmarks/libm_error.py [--cases N] [FUNCTION...]
 
-prints the table of docs/runtime.md. The reference is the host's libm in long double, which must
-have at least 64 bits of precision.
+prints the errors of docs/runtime.md. The reference is the host's libm in long double, which must
+have at least 64 bits of precision. Cycles and bounds are those of a function that only makes the
+call; the first call finds the cache empty.
 """
 
 from __future__ import annotations
@@ -54,9 +55,9 @@ class Measurement(NamedTuple):
 
 def special_values(dtype: np.dtype[Any]) -> list[float]:
     info = np.finfo(dtype)
-    # The last is the number of that type that lies nearest a multiple of pi / 2.
     sizes = [0, 0.5, 1, 2, 3, np.inf, info.max, info.tiny]
-    sizes += [6381956970095103 * 2.0**797 if dtype.itemsize == 8 else 16367173 * 2.0**72]
+    # The number of each type that lies nearest a multiple of pi / 2, and a denormal double.
+    sizes += [6381956970095103 * 2.0**797, 1e-320] if dtype.itemsize == 8 else [16367173 * 2.0**72]
     return [np.nan, *sizes, *(-float(size) for size in sizes)]
 
 
