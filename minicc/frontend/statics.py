@@ -91,7 +91,8 @@ def known_value(e: Expr) -> Expr | None:
     if pieces is None or (isinstance(e, t.Member) and e.field.width):
         return None
     size = e.type.size
-    for offset, length, value, field in reversed(pieces):
+    for piece in reversed(pieces):
+        offset, length, value, field = piece.offset, piece.size, piece.value, piece.field
         if offset + length <= at or at + size <= offset:
             continue
         if isinstance(value, bytes):

@@ -8,117 +8,117 @@ and hash by their whole contents: use `id` to key a table by one.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from minicc.errors import Loc
+from minicc.frontend.node import Node
 
 # Expressions. The location of an operation is that of its operator.
 
 
-class Name(NamedTuple):
+class Name(Node):
     loc: Loc
     name: str
 
 
-class Number(NamedTuple):
+class Number(Node):
     """An integer or floating constant."""
 
     loc: Loc
     text: str
 
 
-class Character(NamedTuple):
+class Character(Node):
     loc: Loc
     text: str  # with its prefix and quotes
 
 
-class String(NamedTuple):
+class String(Node):
     loc: Loc
     pieces: Sequence[str]  # adjacent literals, each with its prefix and quotes
 
 
-class Unary(NamedTuple):
+class Unary(Node):
     loc: Loc
     op: str  # + - ~ ! * & ++ -- __real__ __imag__
     operand: Expr
 
 
-class Postfix(NamedTuple):
+class Postfix(Node):
     loc: Loc
     op: str  # ++ --
     operand: Expr
 
 
-class Binary(NamedTuple):
+class Binary(Node):
     loc: Loc
     op: str  # any but an assignment: && || and the comma too
     left: Expr
     right: Expr
 
 
-class Assign(NamedTuple):
+class Assign(Node):
     loc: Loc
     op: str  # = += <<= ...
     target: Expr
     value: Expr
 
 
-class Conditional(NamedTuple):
+class Conditional(Node):
     loc: Loc
     condition: Expr
     then: Expr | None  # None in `a ?: b`
     otherwise: Expr
 
 
-class Cast(NamedTuple):
+class Cast(Node):
     loc: Loc
     type: TypeName
     operand: Expr
 
 
-class Call(NamedTuple):
+class Call(Node):
     loc: Loc
     callee: Expr
     args: Sequence[Expr]
 
 
-class Index(NamedTuple):
+class Index(Node):
     loc: Loc
     array: Expr
     subscript: Expr
 
 
-class Member(NamedTuple):
+class Member(Node):
     loc: Loc
     record: Expr
     name: str
     arrow: bool
 
 
-class Measure(NamedTuple):
+class Measure(Node):
     loc: Loc
     op: str  # sizeof, or _Alignof (also for __alignof__)
     operand: Expr | TypeName
 
 
-class CompoundLiteral(NamedTuple):
+class CompoundLiteral(Node):
     loc: Loc
     type: TypeName
     init: InitList
 
 
-class Generic(NamedTuple):
+class Generic(Node):
     loc: Loc
     control: Expr
     choices: Sequence[tuple[TypeName | None, Expr]]  # None is `default`
 
 
-class StatementExpr(NamedTuple):
+class StatementExpr(Node):
     loc: Loc
     body: Compound
 
 
-class VaArg(NamedTuple):
+class VaArg(Node):
     """`__builtin_va_arg`. Builtins that take no type are plain calls."""
 
     loc: Loc
@@ -126,19 +126,19 @@ class VaArg(NamedTuple):
     type: TypeName
 
 
-class OffsetOf(NamedTuple):
+class OffsetOf(Node):
     loc: Loc
     type: TypeName
     path: Sequence[Designator]
 
 
-class TypesCompatible(NamedTuple):
+class TypesCompatible(Node):
     loc: Loc
     first: TypeName
     second: TypeName
 
 
-class LabelAddress(NamedTuple):
+class LabelAddress(Node):
     """`&&label`."""
 
     loc: Loc
@@ -172,12 +172,12 @@ Expr = (
 # Initialisers.
 
 
-class FieldDesignator(NamedTuple):
+class FieldDesignator(Node):
     loc: Loc
     name: str
 
 
-class IndexDesignator(NamedTuple):
+class IndexDesignator(Node):
     loc: Loc
     first: Expr
     last: Expr | None = None  # of `[first ... last]`
@@ -186,13 +186,13 @@ class IndexDesignator(NamedTuple):
 Designator = FieldDesignator | IndexDesignator
 
 
-class Designated(NamedTuple):
+class Designated(Node):
     loc: Loc
     path: Sequence[Designator]
     init: Initialiser
 
 
-class NumberRun(NamedTuple):
+class NumberRun(Node):
     """Consecutive list items that are each one number, which saves a table a node for each.
 
     A text is the spelling of a `Number`, after a "-" if the item is its negation.
@@ -203,7 +203,7 @@ class NumberRun(NamedTuple):
     locs: Sequence[Loc]  # of each; indexed only to report a problem, so it may be lazy
 
 
-class InitList(NamedTuple):
+class InitList(Node):
     loc: Loc
     items: Sequence[Initialiser | Designated | NumberRun]
 
@@ -213,14 +213,14 @@ Initialiser = Expr | InitList
 # Specifiers.
 
 
-class Pragma(NamedTuple):
+class Pragma(Node):
     """`#pragma text` or `_Pragma("text")`, with no macro expanded."""
 
     loc: Loc
     text: str
 
 
-class Attribute(NamedTuple):
+class Attribute(Node):
     """One entry of an `__attribute__((...))`."""
 
     loc: Loc
@@ -228,7 +228,7 @@ class Attribute(NamedTuple):
     args: Sequence[Expr] = ()  # a bare word is a Name
 
 
-class Keyword(NamedTuple):
+class Keyword(Node):
     """A storage class, qualifier, function specifier or basic type.
 
     The types include `_Complex`, `__auto_type` and `__builtin_va_list`; `__thread` is
@@ -239,12 +239,12 @@ class Keyword(NamedTuple):
     word: str
 
 
-class TypedefName(NamedTuple):
+class TypedefName(Node):
     loc: Loc
     name: str
 
 
-class RecordSpecifier(NamedTuple):
+class RecordSpecifier(Node):
     loc: Loc
     kind: str  # struct or union
     tag: str | None
@@ -252,20 +252,20 @@ class RecordSpecifier(NamedTuple):
     attributes: Sequence[Attribute] = ()  # those after the braces may be here or come next
 
 
-class Enumerator(NamedTuple):
+class Enumerator(Node):
     loc: Loc
     name: str
     value: Expr | None
 
 
-class EnumSpecifier(NamedTuple):
+class EnumSpecifier(Node):
     loc: Loc
     tag: str | None
     enumerators: Sequence[Enumerator] | None  # None without braces
     attributes: Sequence[Attribute] = ()
 
 
-class TypeOperator(NamedTuple):
+class TypeOperator(Node):
     loc: Loc
     op: str  # typeof, _Alignas or _Atomic
     operand: Expr | TypeName
@@ -279,13 +279,13 @@ Specifier = (
 # Array(Pointer(Name)). An abstract declarator ends in None.
 
 
-class PointerDeclarator(NamedTuple):
+class PointerDeclarator(Node):
     loc: Loc
     inner: Declarator
     qualifiers: Sequence[Specifier] = ()  # keywords, attributes and pragmas
 
 
-class ArrayDeclarator(NamedTuple):
+class ArrayDeclarator(Node):
     loc: Loc
     inner: Declarator
     length: Expr | None
@@ -293,13 +293,13 @@ class ArrayDeclarator(NamedTuple):
     star: bool = False  # `[*]`
 
 
-class Parameter(NamedTuple):
+class Parameter(Node):
     loc: Loc
     specifiers: Sequence[Specifier]  # attributes after the declarator too
     declarator: Declarator
 
 
-class FunctionDeclarator(NamedTuple):
+class FunctionDeclarator(Node):
     loc: Loc
     inner: Declarator
     params: Sequence[Parameter]  # one for `(void)`; none for `()` and for a list of names
@@ -307,7 +307,7 @@ class FunctionDeclarator(NamedTuple):
     names: Sequence[Name] = ()  # of an old-style definition
 
 
-class AttributedDeclarator(NamedTuple):
+class AttributedDeclarator(Node):
     """`(__attribute__((...)) inner)`."""
 
     loc: Loc
@@ -320,7 +320,7 @@ Declarator = (
 )
 
 
-class TypeName(NamedTuple):
+class TypeName(Node):
     loc: Loc
     specifiers: Sequence[Specifier]
     declarator: Declarator
@@ -329,7 +329,7 @@ class TypeName(NamedTuple):
 # Declarations.
 
 
-class Declared(NamedTuple):
+class Declared(Node):
     """One declarator of a declaration, with all that follows it."""
 
     loc: Loc
@@ -340,7 +340,7 @@ class Declared(NamedTuple):
     asm_label: String | None = None
 
 
-class Declaration(NamedTuple):
+class Declaration(Node):
     """Also of members. Implicit `int` shows as specifiers without a type, or none at all."""
 
     loc: Loc
@@ -348,13 +348,13 @@ class Declaration(NamedTuple):
     declared: Sequence[Declared]
 
 
-class StaticAssert(NamedTuple):
+class StaticAssert(Node):
     loc: Loc
     condition: Expr
     message: String | None
 
 
-class FunctionDefinition(NamedTuple):
+class FunctionDefinition(Node):
     loc: Loc
     specifiers: Sequence[Specifier]
     declarator: Declarator
@@ -365,43 +365,43 @@ class FunctionDefinition(NamedTuple):
 # Statements. The location of each is that of its first token.
 
 
-class Compound(NamedTuple):
+class Compound(Node):
     loc: Loc
     items: Sequence[Item]
     end: Loc  # of the closing brace
 
 
-class ExprStatement(NamedTuple):
+class ExprStatement(Node):
     loc: Loc
     expr: Expr | None  # None for `;`
 
 
-class If(NamedTuple):
+class If(Node):
     loc: Loc
     condition: Expr
     then: Statement
     otherwise: Statement | None
 
 
-class Switch(NamedTuple):
+class Switch(Node):
     loc: Loc
     value: Expr
     body: Statement
 
 
-class While(NamedTuple):
+class While(Node):
     loc: Loc
     condition: Expr
     body: Statement
 
 
-class DoWhile(NamedTuple):
+class DoWhile(Node):
     loc: Loc
     body: Statement
     condition: Expr
 
 
-class For(NamedTuple):
+class For(Node):
     loc: Loc
     init: Declaration | StaticAssert | Expr | None
     condition: Expr | None
@@ -409,20 +409,20 @@ class For(NamedTuple):
     body: Statement
 
 
-class Goto(NamedTuple):
+class Goto(Node):
     loc: Loc
     target: str | Expr  # an expression in `goto *p`
 
 
-class Break(NamedTuple):
+class Break(Node):
     loc: Loc
 
 
-class Continue(NamedTuple):
+class Continue(Node):
     loc: Loc
 
 
-class Return(NamedTuple):
+class Return(Node):
     loc: Loc
     value: Expr | None
 
@@ -430,20 +430,20 @@ class Return(NamedTuple):
 # In a block, the `body` of a label or a pragma may be None, with what it precedes as the next item.
 
 
-class Label(NamedTuple):
+class Label(Node):
     loc: Loc
     name: str
     body: Item | None
 
 
-class Case(NamedTuple):
+class Case(Node):
     loc: Loc
     first: Expr | None  # None for `default`
     last: Expr | None  # of `case first ... last`
     body: Item | None
 
 
-class PragmaStatement(NamedTuple):
+class PragmaStatement(Node):
     """A pragma before a statement, as in `if (c) _Pragma("...") while (...) ...`."""
 
     loc: Loc
@@ -451,7 +451,7 @@ class PragmaStatement(NamedTuple):
     body: Item | None
 
 
-class Asm(NamedTuple):
+class Asm(Node):
     """Inline assembly, in a function or at file scope."""
 
     loc: Loc
@@ -462,7 +462,7 @@ class Asm(NamedTuple):
     labels: Sequence[str] = ()
 
 
-class LocalLabels(NamedTuple):
+class LocalLabels(Node):
     """`__label__ a, b;`."""
 
     loc: Loc
@@ -491,5 +491,5 @@ Statement = (
 Item = Statement | Declaration | StaticAssert | Pragma | LocalLabels | FunctionDefinition
 
 
-class TranslationUnit(NamedTuple):
+class TranslationUnit(Node):
     items: Sequence[Declaration | FunctionDefinition | StaticAssert | Pragma | Asm]

@@ -7,10 +7,10 @@ jumps to labels.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from minicc.errors import Loc
 from minicc.frontend.ctype import Field, Type
+from minicc.frontend.node import Node
 from minicc.ir.facts import Restriction
 
 
@@ -34,13 +34,13 @@ class Symbol:
         self.actual: Type | None = None  # the prototype of a function, however it was declared
 
 
-class Const(NamedTuple):
+class Const(Node):
     type: Type
     loc: Loc
     value: int | float
 
 
-class Var(NamedTuple):
+class Var(Node):
     """An object or a function."""
 
     type: Type
@@ -48,20 +48,20 @@ class Var(NamedTuple):
     symbol: Symbol
 
 
-class Deref(NamedTuple):
+class Deref(Node):
     type: Type
     loc: Loc
     pointer: Expr
 
 
-class Member(NamedTuple):
+class Member(Node):
     type: Type
     loc: Loc
     record: Expr
     field: Field
 
 
-class Literal(NamedTuple):
+class Literal(Node):
     """A local object that is initialised each time this is evaluated."""
 
     type: Type
@@ -70,26 +70,26 @@ class Literal(NamedTuple):
     init: Sequence[Piece]
 
 
-class Address(NamedTuple):
+class Address(Node):
     type: Type
     loc: Loc
     operand: Expr
 
 
-class Convert(NamedTuple):
+class Convert(Node):
     type: Type
     loc: Loc
     operand: Expr
 
 
-class Unary(NamedTuple):
+class Unary(Node):
     type: Type
     loc: Loc
     op: str  # - ~ !
     operand: Expr
 
 
-class Binary(NamedTuple):
+class Binary(Node):
     """A C operator on operands of one type, a shift by an int, or `offset`: pointer plus bytes."""
 
     type: Type
@@ -99,7 +99,7 @@ class Binary(NamedTuple):
     right: Expr
 
 
-class Logical(NamedTuple):
+class Logical(Node):
     type: Type
     loc: Loc
     op: str  # && ||
@@ -107,14 +107,14 @@ class Logical(NamedTuple):
     right: Expr
 
 
-class Comma(NamedTuple):
+class Comma(Node):
     type: Type
     loc: Loc
     left: Expr
     right: Expr
 
 
-class Conditional(NamedTuple):
+class Conditional(Node):
     type: Type
     loc: Loc
     condition: Expr
@@ -122,14 +122,14 @@ class Conditional(NamedTuple):
     otherwise: Expr
 
 
-class Assign(NamedTuple):
+class Assign(Node):
     type: Type
     loc: Loc
     target: Expr
     value: Expr
 
 
-class Update(NamedTuple):
+class Update(Node):
     """`target op= operand`, `++` or `--`. `result` computes the new value from `Held` ones."""
 
     type: Type
@@ -140,20 +140,20 @@ class Update(NamedTuple):
     postfix: bool
 
 
-class Held(NamedTuple):
+class Held(Node):
     type: Type
     loc: Loc
     which: int  # 0 is the old value of the target, and 1 the operand
 
 
-class Call(NamedTuple):
+class Call(Node):
     type: Type
     loc: Loc
     callee: Expr  # a pointer
     args: Sequence[Expr]
 
 
-class Intrinsic(NamedTuple):
+class Intrinsic(Node):
     """One operation of the IR. `copy` takes the bits of its argument as another type."""
 
     type: Type
@@ -162,7 +162,7 @@ class Intrinsic(NamedTuple):
     args: Sequence[Expr] = ()
 
 
-class StatementExpr(NamedTuple):
+class StatementExpr(Node):
     type: Type
     loc: Loc
     body: Sequence[Statement]
@@ -191,7 +191,7 @@ Expr = (
 )
 
 
-class Piece(NamedTuple):
+class Piece(Node):
     """Part of an initialiser. Later pieces overwrite earlier ones, and the rest is zero."""
 
     offset: int
@@ -200,7 +200,7 @@ class Piece(NamedTuple):
     field: Field | None = None  # if it is a bit-field
 
 
-class Region(NamedTuple):
+class Region(Node):
     """A stretch of a function that jumps cannot enter or leave for free."""
 
     parent: Region | None
@@ -210,7 +210,7 @@ class Region(NamedTuple):
     sealed: str = ""  # what it is, if no jump may enter it
 
 
-class Bound(NamedTuple):
+class Bound(Node):
     """A loopbound pragma."""
 
     loc: Loc
@@ -228,14 +228,14 @@ class Label:
         self.bound: Bound | None = None
 
 
-class Jump(NamedTuple):
+class Jump(Node):
     loc: Loc
     label: Label
     region: Region | None
     backward: bool = False
 
 
-class If(NamedTuple):
+class If(Node):
     loc: Loc
     arms: Sequence[tuple[Expr, Sequence[Statement]]]  # a whole else-if chain
     otherwise: Sequence[Statement]
@@ -254,7 +254,7 @@ class Loop:
         self.markers: list[Marker] = []  # they count evaluations of the condition
 
 
-class Case(NamedTuple):
+class Case(Node):
     first: int
     last: int
     label: Label
@@ -272,13 +272,13 @@ class Switch:
         self.exit = Label(loc, region=region)
 
 
-class Return(NamedTuple):
+class Return(Node):
     loc: Loc
     value: Expr | None
     region: Region | None
 
 
-class Marker(NamedTuple):
+class Marker(Node):
     loc: Loc
     name: str
 
@@ -287,14 +287,14 @@ class Marker(NamedTuple):
 Statement = Expr | Label | Jump | If | Loop | Switch | Return | Marker
 
 
-class Definition(NamedTuple):
+class Definition(Node):
     params: Sequence[Symbol]
     type: Type  # a prototype, with the types in which the arguments arrive
     body: Sequence[Statement]
     end: Loc
 
 
-class Program(NamedTuple):
+class Program(Node):
     symbols: Sequence[Symbol]  # those with linkage, in the order of their first declarations
     restrictions: Sequence[Restriction]
 

@@ -17,9 +17,10 @@ from minicc.frontend.typed import Expr, Statement
 Out = list[Statement]
 
 
-def function_body(ctx: Context, node: syntax.Compound) -> Out:
+def function_body(ctx: Context, node: syntax.Compound, prologue: list[Expr]) -> Out:
     """The outermost block, which shares its scope with the parameters."""
     out: Out = []
+    out += prologue
     with _block(ctx, out, ctx.scope):
         _items(ctx, node.items, out)
     _check_gotos(ctx)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from minicc.frontend import ctype, library, syntax
 from minicc.frontend import typed as t
@@ -17,9 +19,9 @@ def check(ctx: Context, unit: syntax.TranslationUnit) -> t.Program:
     """The program means something only if `ctx` holds no error afterwards."""
     for item in unit.items:
         try:
-            _item(ctx, item)
+            _CHECKERS[type(item)](ctx, item)
         except Rejected:
-            pass
+            ctx.entrypoint = None
         except RecursionError:
             ctx.error(item.loc, "this is nested too deeply to compile")
     _drop_entrypoint(ctx)
@@ -32,18 +34,8 @@ def check(ctx: Context, unit: syntax.TranslationUnit) -> t.Program:
     return t.Program(list(ctx.linked.values()), ctx.restrictions)
 
 
-def _item(ctx: Context, item: syntax.Item) -> None:
-    if isinstance(item, syntax.Pragma):
-        pragmas.pragma(ctx, item)
-        return
-    if isinstance(item, syntax.FunctionDefinition):
-        _define(ctx, item)
-    elif isinstance(item, syntax.Declaration):
-        declarations.declaration(ctx, item, [])
-    elif isinstance(item, syntax.StaticAssert):
-        declarations.static_assert(ctx, item)
-    elif isinstance(item, syntax.Asm):
-        statements.require_empty(ctx, item)
+def _declaration(ctx: Context, node: syntax.Declaration) -> None:
+    declarations.declaration(ctx, node, [])
     _drop_entrypoint(ctx)
 
 
@@ -94,10 +86,11 @@ def _define(ctx: Context, node: syntax.FunctionDefinition) -> None:
     ctx.body = Body(symbol, parameters.scope)
     try:
         with ctx.nested(parameters.scope):
-            body = [*parameters.sizes, *statements.function_body(ctx, node.body)]
+            body = statements.function_body(ctx, node.body, parameters.sizes)
     finally:
         ctx.body = None
     symbol.definition = t.Definition(parameters.symbols, prototype, body, node.body.end)
+    _drop_entrypoint(ctx)
 
 
 def _check_heading(ctx: Context, entity: Entity, parameters: Parameters) -> None:
@@ -184,3 +177,12 @@ def _old_prototype(
             entity.loc, f"the parameters of '{entity.name}' contradict its prototype", earlier
         )
     return ctype.function(entity.type.target, given, earlier.type.variadic)
+
+
+_CHECKERS: dict[type, Callable[[Context, Any], None]] = {
+    syntax.FunctionDefinition: _define,
+    syntax.Declaration: _declaration,
+    syntax.StaticAssert: declarations.static_assert,
+    syntax.Pragma: pragmas.pragma,
+    syntax.Asm: statements.require_empty,
+}

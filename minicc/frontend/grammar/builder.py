@@ -12,7 +12,8 @@ from minicc.errors import NOWHERE, Loc
 from minicc.frontend import syntax as s
 from minicc.frontend.grammar.scopes import Scope, Scopes, declared_function, declared_name
 from minicc.frontend.grammar.terminals import STANDARD_SPELLING
-from minicc.frontend.lexer import Token, new
+from minicc.frontend.lexer import Token
+from minicc.frontend.node import new
 from minicc.frontend.preprocessor.log import Log
 
 T = TypeVar("T")
@@ -328,7 +329,8 @@ class Builder:
     ) -> s.FunctionDefinition:
         assert scope.head is not None
         self.scopes.close(scope)
-        return s.FunctionDefinition(*scope.head, params, body)
+        loc, specifiers, declarator = scope.head
+        return s.FunctionDefinition(loc, specifiers, declarator, params, body)
 
     def empty_init_list(self, loc: Loc) -> s.InitList:
         return s.InitList(loc, ())
