@@ -74,3 +74,11 @@ class UsageError(Exception):
 
 class InternalError(Exception):
     """minicc is at fault (exit status 70)."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The end of a message that offers the closest of `choices`, or nothing."""
+    import difflib
+
+    close = difflib.get_close_matches(word, list(choices), n=1)
+    return f"; did you mean '{close[0]}'?" if close else ""

@@ -34,7 +34,7 @@ from minicc.ir.parse import parse_module
 from minicc.ir.text import format_function, format_module
 from minicc.ir.verify import verify_module
 from minicc.passes.context import Context
-from minicc.passes.table import PASSES
+from minicc.passes.table import find_pass
 
 # The name of a pass, or a pass's `run`.
 Step = str | Callable[[Function, Context], bool]
@@ -56,7 +56,7 @@ def run_pass(step: Step, ctx: Context) -> bool:
     """Run a pass on the whole of `ctx.module`, and verify its output and its return value."""
     module = ctx.module
     before = format_module(module)
-    home = importlib.import_module(PASSES[step].home) if isinstance(step, str) else None
+    home = importlib.import_module(find_pass(step).home) if isinstance(step, str) else None
     if home and hasattr(home, "run_module"):
         changed = bool(home.run_module(module, ctx))
     else:

@@ -60,6 +60,7 @@ class Access(NamedTuple):
     volatile: bool = False
     align: int = 0  # of `copymem` and `zeromem`; loads and stores are naturally aligned
     base: Addr | None = None  # in low IR, the object that it is proved to lie in
+    private: bool = False  # and no pointer of unknown origin can reach that object
 
 
 PLAIN = Access()
@@ -240,6 +241,7 @@ ATTRIBUTES = {
     "destructor": "runs at exit",
     "entrypoint": "carries the entrypoint pragma",
     "used": "called from outside the module's sight: it stays, with its interface and meaning",
+    "runtime": "part of minicc's own library",
     "specialised": "relies on its known callers, so it cannot be timed as an entry",
     "pure": "proved to return and to change no memory",
     "const": "pure, and reads no memory that can change",

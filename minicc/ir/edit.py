@@ -57,6 +57,16 @@ def use_counts(fn: Function) -> dict[Operand, int]:
     return counts
 
 
+def users(fn: Function) -> dict[Operand, list[Instr]]:
+    """The instructions that read each register, once for each argument."""
+    found: dict[Operand, list[Instr]] = {}
+    for instr in fn.instrs():
+        for arg in instr.args:
+            if type(arg) is Reg:
+                found.setdefault(arg, []).append(instr)
+    return found
+
+
 def incoming(phi: Instr, source: Block) -> Operand:
     return phi.args[phi.sources.index(source)]
 

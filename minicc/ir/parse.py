@@ -198,7 +198,7 @@ class _Parser(_Line):
             function=self.word,
             max=self.count,
             min=self.count,
-            origin=lambda: self.expect("pragma", "compiler"),
+            origin=lambda: self.expect("pragma", "compiler", "runtime"),
         )
         self.module.loops[name] = LoopFact(**{"kind": "for", "function": "", **found})
 
@@ -298,7 +298,7 @@ class _Parser(_Line):
         if self.peek(1) in ("=", ",", ":"):
             dsts = self.several(self.destination)
             self.expect("=")
-        instr = Instr(self.word(), self.take() if self.peek() in SIZE else "")
+        instr = Instr(self.word(), self.take() if self.peek() in (*SIZE, "short", "near") else "")
         implied = result_type(instr.op, instr.type) if instr.op in OPS and instr.type else ""
         instr.dsts = tuple(self.typed(*dst, implied or "i32") for dst in dsts)
         if instr.op == "phi":
@@ -336,7 +336,7 @@ class _Parser(_Line):
                 self.fail("a case leads to a block that is not a successor")
             instr.aux = tuple((value, position[to]) for value, to in found.get("cases", ()))
         else:
-            found = self.options(("volatile",), align=self.count, base=self.address)
+            found = self.options(("volatile", "private"), align=self.count, base=self.address)
             instr.aux = Access(**_without_loc(found)) if len(found) > 1 else None
         instr.loc = found["loc"]
 

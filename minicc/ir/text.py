@@ -135,6 +135,7 @@ def _aux(instr: Instr, block: Block) -> str:
             aux.volatile and "volatile",
             aux.align and f"align={aux.align}",
             aux.base is not None and f"base={format_operand(aux.base)}",
+            aux.private and "private",
         )
     if isinstance(aux, Mark):
         path = ",".join(map(_word, aux.path))

@@ -7,7 +7,11 @@ Files are imported when first run, so a low level starts quickly.
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from minicc.errors import UsageError, suggestion
 
 
 class Pass(NamedTuple):
@@ -108,12 +112,67 @@ LEVELS = {
 }
 
 # No run of the first pass may follow a run of the second. High passes also come before low ones,
-# and low passes before late ones.
+# low passes before late ones, and coalesce, which ends SSA, after the other low ones.
 ORDER = [
-    *((name, "coalesce", "it needs SSA") for name in _LOW if name != "coalesce"),
     *(
         (name, "compress", "it would undo the choice of sizes")
         for name in _LATE
         if name != "compress"
     ),
 ]
+_STAGES = ("high", "low", "late")
+
+
+@functools.cache
+def plugins() -> dict[str, Pass]:
+    """The passes of installed packages. Looking for them is slow, so only unknown names do."""
+    from importlib.metadata import entry_points
+
+    found = {}
+    for point in entry_points(group="minicc.passes"):
+        home = point.load()
+        summary = (home.__doc__ or "").strip().partition("\n")[0]
+        found[point.name] = Pass(point.name, getattr(home, "IR", "high"), summary, home.__name__)
+    return found
+
+
+def find_pass(name: str) -> Pass:
+    found = PASSES.get(name) or plugins().get(name)
+    if found is None:
+        raise UsageError(f"there is no pass '{name}'{suggestion(name, [*PASSES, *plugins()])}")
+    return found
+
+
+def order_fault(passes: Sequence[str]) -> str | None:
+    """The first rule that an order breaks."""
+    first = {name: passes.index(name) for name in passes}
+    last = {name: n for n, name in enumerate(passes)}
+    stages = [
+        (a, b, f"it works on {find_pass(a).ir} IR")
+        for a in first
+        for b in first
+        if _STAGES.index(find_pass(a).ir) < _STAGES.index(find_pass(b).ir)
+    ]
+    ssa = [(a, "coalesce", "it needs SSA") for a in first if find_pass(a).ir == "low"]
+    for a, b, reason in (*stages, *ssa, *ORDER):
+        if a in last and b in first and last[a] > first[b]:
+            return f"pass '{a}' cannot run after '{b}': {reason}"
+    return None
+
+
+def switched(passes: Sequence[str], name: str, on: bool) -> list[str]:
+    """A list of passes without `name`, or with it: where -O3 has it, or else as late as it may."""
+    find_pass(name)
+    if not on or name in passes:
+        return [other for other in passes if on or other != name]
+    places = [[*passes[:n], name, *passes[n:]] for n in range(len(passes), -1, -1)]
+    legal = [order for order in places if not order_fault(order)] or places
+    rank = {other: n for n, other in enumerate(LEVELS["3"])}
+    if name not in rank:
+        return legal[0]
+
+    def misplaced(order: list[str]) -> int:
+        here = order.index(name)
+        return sum((rank.get(x, 0) > rank[name]) == (n < here) for n, x in enumerate(order))
+
+    return min(legal, key=misplaced)

@@ -84,6 +84,7 @@ _SYMBOLS = {
     "support/divide.c": "__divdf3",
     "support/divide64.c": "__divdi3 __moddi3 __udivdi3 __umoddi3",
     "support/multiply.c": "__muldf3",
+    "support/trap.c": "__minicc_trap",
 }
 
 # From a symbol to its file, relative to src/.

@@ -1,0 +1,60 @@
+"""A guess at how often each block runs in one call. It guides costs, never correctness."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+
+from minicc.analysis.loops import Loop, Loops
+from minicc.ir.core import Block
+from minicc.ir.facts import LoopFact
+
+UNKNOWN_TRIPS = 10.0
+_MOST_TRIPS = 1000.0
+_RAREST = 1 / 32  # of its loop's header: however deep in branches, a block may be the worst path
+
+
+class Frequencies:
+    def __init__(self, loops: Loops[Block], facts: Mapping[str, LoopFact]) -> None:
+        self.trips = {loop: guess_trips(loop, loops, facts) for loop in loops.all}
+        self.edge: dict[tuple[Block, Block], float] = {}
+        self.block: dict[Block, float] = {}
+        exits = {loop: len(loop.exits()) for loop in loops.all}
+        for block in loops.dominators.order:
+            loop = loops.innermost.get(block)
+            preds = loops.dominators.preds[block]
+            count = sum(self.edge.get((pred, block), 0.0) for pred in preds) if preds else 1.0
+            if loop and block is loop.header:
+                count *= self.trips[loop]
+            else:
+                count = max(count, (self.block[loop.header] if loop else 1.0) * _RAREST)
+            self.block[block] = count
+            staying = [succ for succ in block.succs if not loop or succ in loop.blocks]
+            for succ in block.succs:
+                left = loop
+                while left and left.parent and succ not in left.parent.blocks:
+                    left = left.parent
+                if left and succ not in staying:
+                    share = self.block[left.header] / self.trips[left] / exits[left]
+                    self.edge[block, succ] = min(share, count / 2)
+                else:
+                    self.edge[block, succ] = count / len(staying)
+
+
+def guess_trips(loop: Loop[Block], loops: Loops[Block], facts: Mapping[str, LoopFact]) -> float:
+    """The loop's bound, divided by the source iterations that one round of it holds."""
+    marks = [
+        instr.mark
+        for block in loop.blocks
+        if loops.innermost[block] is loop
+        for instr in block.instrs
+        if instr.op == "mark"
+    ]
+    entered = {(mark.name, mark.path) for mark in marks if mark.kind == "enter"}
+    rounds = Counter((mark.name, mark.path) for mark in marks if mark.kind == "iter")
+    bounds = [
+        bound / count
+        for key, count in rounds.items()
+        if key not in entered and (bound := facts[key[0]].max) is not None
+    ]
+    return min(max(min(bounds, default=UNKNOWN_TRIPS), 1.0), _MOST_TRIPS)

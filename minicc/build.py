@@ -1,0 +1,223 @@
+"""One program on its way from files to an Image."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from minicc.advice.advisor import Advisor, Advisors
+from minicc.errors import Diagnostic, InputError, UsageError, suggestion
+from minicc.files import read_text
+from minicc.inputs import read_program
+from minicc.ir.core import Function, Instr, Module
+from minicc.ir.facts import Mark
+from minicc.link.image import Image
+from minicc.link.layout import arrange
+from minicc.link.linker import Program, Target, link, references
+from minicc.link.merge import number_calls
+from minicc.options import Options
+from minicc.passes.context import Context
+from minicc.passes.pipeline import Pipeline, blame, steps_for
+from minicc.runtime import library
+from minicc.runtime.index import MEMBERS
+from minicc.targets.tricore.assemble import Assembled, assemble
+from minicc.targets.tricore.machine import load_machine
+from minicc.wcet.summary import summarise
+
+if TYPE_CHECKING:
+    from minicc.advice.choose import Search
+
+
+class NoEntry(InputError):
+    """There is no main, and no other function was named."""
+
+
+class Compilation(NamedTuple):
+    image: Image
+    warnings: list[Diagnostic]
+
+
+def compile(paths: Sequence[str], options: Options | None = None) -> Compilation:
+    """Compile and link C files, objects and archives."""
+    build = Build(paths, options or Options())
+    build.follow_heuristics()
+    return Compilation(build.link(build.assemble()), build.warnings)
+
+
+class Build:
+    """The whole program, before its first pass.
+
+    With `whole` off it is only a part of one: it needs no entry, and keeps what it exports.
+    """
+
+    def __init__(self, paths: Sequence[str], options: Options, *, whole: bool = True) -> None:
+        options.chosen_passes()  # a usage error should not wait for the front end
+        with blame("front end"):
+            module, options, self.warnings = read_program([str(path) for path in paths], options)
+        if options.warn:
+            for warning in self.warnings:
+                options.warn(warning)
+        self.options = options
+        self.target = _target(options)
+        self.facts = tuple((path, read_text(path)) for path in options.facts)
+        self.entry = _find_entry(module, options.entry, required=whole)
+        _mark_roots(module, self.entry, whole)
+        self.counted = _place_counts(module, self.facts)
+        number_calls(module)
+        with blame("summarise"):
+            self.summaries = summarise(module) if whole else {}
+        ctx = Context(
+            module,
+            size=options.level == "s",
+            advisors=Advisors(explain=options.explain),
+            machine=self.target.machine,
+        )
+        self.pipeline = Pipeline(ctx, steps_for(options.chosen_passes()), options.hooks)
+        self.whole = whole
+
+    def follow_heuristics(self) -> None:
+        """Give each decision the advisor that the options name."""
+        if not self.options.heuristics:
+            return
+        from minicc.advice.choose import Search
+        from minicc.advice.decisions import DECISIONS
+
+        for decision, advisor in advisors_for(self.options).items():
+            if isinstance(advisor, Search):
+                from minicc.trials import search
+
+                if not self.whole:
+                    raise UsageError(f"{decision}=search needs the whole program, linked")
+                advisor = search(self, DECISIONS[decision])
+            self.pipeline.ctx.advisors.by_decision[decision] = advisor
+
+    def assemble(self) -> dict[str, Assembled]:
+        """Run what is left of the pipeline."""
+        self.pipeline.run()
+        functions = {}
+        for name, fn in self.pipeline.ctx.module.functions.items():
+            with blame("assemble", name):
+                functions[name] = assemble(fn)
+        return functions
+
+    def link(self, functions: Mapping[str, Assembled]) -> Image:
+        """Link these versions of the program's functions with what they need of the runtime."""
+        module = self.pipeline.ctx.module
+        program = Program(
+            dict(functions),
+            dict(module.globals),
+            arrange(module.globals.values()),
+            self.entry,
+            dict(module.loops),
+            tuple(module.restrictions),
+            self.counted,
+            dict(self.summaries),
+            self.facts,
+        )
+        _add_runtime(program)
+        with blame("link"):
+            return link(program, self.target)
+
+
+def advisors_for(options: Options) -> dict[str, Advisor | Search]:
+    from minicc.advice.choose import choose_advisors
+    from minicc.advice.decisions import DECISIONS
+
+    advisors = choose_advisors(options.heuristics)
+    for decision in advisors:
+        if (step := DECISIONS[decision].step) not in options.chosen_passes():
+            raise UsageError(
+                f"a heuristic for '{decision}' is given, but the pass '{step}' is off;"
+                f" add -O3 or -f{step}"
+            )
+    return advisors
+
+
+def _target(options: Options) -> Target:
+    machine = load_machine(options.machine)
+    code_memory = options.code_memory or "cached"
+    # A function that starts a line keeps its timing when the ones before it change in size.
+    unit = {"cached": machine.cache.line, "flash": machine.memories["flash"].fetch}
+    align = 2 if options.level == "s" else unit.get(code_memory, 2)
+    return Target(machine, code_memory, options.data_memory or "auto", options.stack_size, align)
+
+
+def _called(module: Module, name: str) -> list[Function]:
+    """The functions of this name in the source: statics in several files can share one."""
+    return [fn for fn in module.functions.values() if re.sub(r"\.u\d+$", "", fn.name) == name]
+
+
+def _find_entry(module: Module, name: str | None, required: bool) -> str:
+    if name:
+        found = _called(module, name) or [fn for fn in module.functions.values() if fn.name == name]
+        found = [fn for fn in found if fn.linkage != "internal"] or found
+    else:
+        found = [fn for fn in module.functions.values() if "entrypoint" in fn.attrs]
+        found = found or _called(module, "main")
+    if len(found) > 1:
+        names = ", ".join(f"'{fn.name}'" for fn in found)
+        raise InputError(f"there are several entries ({names}); choose with --entry", found[1].loc)
+    if found or not required:
+        return found[0].name if found else ""
+    if name:
+        raise InputError(f"there is no function '{name}'{suggestion(name, module.functions)}")
+    raise NoEntry("undefined reference to 'main'; a task without one needs --entry NAME")
+
+
+def _mark_roots(module: Module, entry: str, whole: bool) -> None:
+    def is_root(name: str, linkage: str) -> bool:
+        # The runtime uses a program's own definition of one of its names.
+        return linkage != "internal" and (not whole or name == "main" or name in MEMBERS)
+
+    for name, fn in module.functions.items():
+        if is_root(name, fn.linkage) or fn.attrs & {"constructor", "destructor"}:
+            fn.attrs.add("used")
+    for name, variable in module.globals.items():
+        if is_root(name, variable.linkage):
+            module.globals[name] = variable._replace(used=True)
+    if entry:
+        fn = module.functions[entry]
+        fn.attrs = fn.attrs - {"always_inline"} | {"used", "noinline"}
+        if entry != "main":  # its calls are what is timed: none may be found needless
+            fn.entry.instrs.insert(0, Instr("barrier", loc=fn.loc))
+
+
+def _place_counts(module: Module, files: Sequence[tuple[str, str]]) -> tuple[str, ...]:
+    """Mark the entry of each function that a restriction counts. Gives all the counted names."""
+    names = [name for restriction in module.restrictions for _, name in restriction.terms]
+    for path, text in files:
+        from minicc.wcet.facts import parse_facts, place_markers
+
+        facts = parse_facts(text, path)
+        place_markers(module, facts)
+        names += facts.counted
+    for name in dict.fromkeys(names):
+        for fn in _called(module, name):
+            fn.entry.instrs.insert(0, Instr("mark", aux=Mark("count", name), loc=fn.loc))
+    marks = (i.mark for fn in module.functions.values() for i in fn.instrs() if i.op == "mark")
+    return tuple(dict.fromkeys(mark.name for mark in marks if mark.kind == "count"))
+
+
+def _add_runtime(program: Program) -> None:
+    """Add the functions and objects of the runtime that the program reaches, and no others."""
+    functions, variables = program.functions, program.variables
+    used = [name for name, _, _ in references(functions.values(), variables.values())]
+    leave = ["_exit", "exit"] if "atexit" in used and "atexit" not in functions else ["_exit"]
+    wanted = [(name, MEMBERS.get(name)) for name in dict.fromkeys([*used, *leave])]
+    for name, home in wanted:
+        if name in functions or name in variables or home is None:
+            continue
+        module, summaries = library.load_member(home)
+        if name in module.functions:
+            functions[name] = library.assembled(home, name)
+            uses = references([functions[name]], [])
+        else:
+            variables[name] = module.globals[name]
+            uses = references([], [variables[name]])
+        for other, _, _ in uses:
+            is_here = other in module.functions or other in module.globals
+            wanted.append((other, home if is_here else MEMBERS.get(other)))
+        program.loops.update(module.loops)
+        for source, summary in summaries.items():
+            program.summaries.setdefault(source, summary)

@@ -1,0 +1,132 @@
+"""GCC's spellings, which `argparse` cannot read: -O2, -DX=1, -Wall, -fno-inline, -MF and kin."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from minicc.errors import UsageError, suggestion
+from minicc.frontend.options import SourceOptions
+from minicc.passes.table import PASSES, plugins
+
+HELP = """\
+options as in GCC:
+  -O0 -O1 -O2 -O3 -Os   level (default -O0)
+  -fPASS -fno-PASS      switch one pass; `minicc passes` lists them
+  -I DIR -iquote DIR -isystem DIR -D NAME[=VALUE] -U NAME -include FILE -std=STANDARD
+  -M -MM -MD -MMD -MF FILE -MT TARGET -MQ TARGET -MP -P -dM
+  -L DIR -lNAME -w -Werror -funsigned-char @FILE
+  -g, other -W options and harmless -f options are accepted
+"""
+
+_WITH_VALUE = re.compile(r"(-iquote|-isystem|-idirafter|-include|-M[FTQ]|-[IDULlx])(.*)", re.S)
+_STANDARD = re.compile(r"(c|gnu)(89|90|99|9x|11|1x|17|18|2x|23)|iso9899:\d+")
+_LEVELS = {"": "1", "g": "1", "z": "s", "fast": "3"}
+_DEPENDENCY_FLAGS = ("-M", "-MM", "-MD", "-MMD", "-MP", "-P", "-dM")
+_BUILT_IN_LIBRARIES = ("m", "c", "gcc")
+
+_IGNORED = re.compile(
+    r"-g(gdb|dwarf(-\d)?)?\d?|-W(?!p,).*|-pedantic(-errors)?|-pipe|-static|-no-pie|-s"
+    r"|-mcpu=tc1796|-mtc13|-nostdlib|-nodefaultlibs"
+)
+# These ask for what minicc does anyway, or tune a GCC pass, and change no program's meaning.
+_HARMLESS = re.compile(
+    r"-f(no-)?(strict-aliasing|strict-overflow|wrapv|common|builtin(-\w+)?|freestanding|hosted"
+    r"|(function|data)-sections|omit-frame-pointer|pic|PIC|pie|PIE|lto(=\w+)?|asm|ident|plt"
+    r"|(asynchronous-)?unwind-tables|exceptions|math-errno|trapping-math|fast-math"
+    r"|delete-null-pointer-checks|inline-(functions|small-functions|functions-called-once)"
+    r"|unroll-(all-)?loops|peel-loops|tree-[\w-]+|ipa-[\w-]+|align-[\w=-]+|jump-tables|stack-usage"
+    r"|diagnostics-[\w=-]+|message-length=\d+|max-errors=\d+|visibility=\w+|fp-contract=\w+"
+    r"|strict-volatile-bitfields|schedule-insns2?|optimize-sibling-calls|merge-constants"
+    r"|toplevel-reorder|verbose-asm|ms-extensions|dollars-in-identifiers|(file|debug)-prefix-map=.*)"
+    r"|-fno-(stack-protector|short-enums|trapv|gnu89-inline)"
+)
+
+
+class GccOptions:
+    """Takes GCC's options out of a command line, and leaves the other words in `rest`."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.rest: list[str] = []
+        self.level: str | None = None
+        self.switches: list[tuple[str, bool]] = []
+        self.values: dict[str, list[str]] = {}
+        self.macros: list[tuple[str, str | None]] = []
+        self.flags: set[str] = set()  # of _DEPENDENCY_FLAGS
+        self.warnings = "show"  # or "hide" or "error"
+        self.std = SourceOptions().std
+        self.unsigned_char = False
+        remaining = iter(words)
+        for word in remaining:
+            self.read(word, remaining)
+
+    def read(self, word: str, remaining: Iterator[str]) -> None:
+        if match := _WITH_VALUE.fullmatch(word):
+            value = match[2] or next(remaining, None)
+            if value is None:
+                raise UsageError(f"{word} needs a value")
+            self.valued(match[1], value)
+        elif word.startswith("-O"):
+            self.level = _LEVELS.get(word[2:], word[2:])
+        elif word.startswith("-Wp,"):
+            inner = iter(re.sub(r"(-MM?D),", r"\1,-MF,", word[4:]).split(","))
+            for each in inner:
+                self.read(each, inner)
+        elif word.startswith("-std=") or word == "-ansi":
+            self.std = word[5:] or "c89"
+            if not _STANDARD.fullmatch(self.std):
+                raise UsageError(f"unknown C standard '{self.std}'")
+        elif word in _DEPENDENCY_FLAGS:
+            self.flags.add(word)
+        elif word in ("-w", "-Werror", "-Wno-error"):
+            chosen = {"-w": "hide", "-Werror": "error", "-Wno-error": "show"}[word]
+            self.warnings = "hide" if self.warnings == "hide" else chosen
+        elif word.startswith("-f"):
+            self.feature(word)
+        elif not _IGNORED.fullmatch(word):
+            self.rest.append(word)
+
+    def valued(self, option: str, value: str) -> None:
+        if option in ("-D", "-U"):
+            name, equals, body = value.partition("=")
+            self.macros.append((name, None if option == "-U" else body if equals else "1"))
+        elif option == "-x" and value not in ("c", "none"):
+            raise UsageError(f"minicc compiles only C, not '{value}'")
+        else:
+            self.values.setdefault(option, []).append(value)
+
+    def feature(self, word: str) -> None:
+        on = not word.startswith("-fno-")
+        name = word.removeprefix("-fno-").removeprefix("-f") if not on else word[2:]
+        if name in ("signed-char", "unsigned-char"):
+            self.unsigned_char = on == (name == "unsigned-char")
+        elif name in PASSES or (not _HARMLESS.fullmatch(word) and name in plugins()):
+            self.switches.append((name, on))
+        elif not _HARMLESS.fullmatch(word):
+            known = [word.removesuffix(name) + other for other in (*PASSES, *plugins())]
+            raise UsageError(f"unknown or unsupported option '{word}'{suggestion(word, known)}")
+
+    def all(self, *options: str) -> tuple[str, ...]:
+        return tuple(value for option in options for value in self.values.get(option, ()))
+
+    def source(self) -> SourceOptions:
+        return SourceOptions(
+            include_dirs=self.all("-I"),
+            quote_dirs=self.all("-iquote"),
+            system_dirs=self.all("-isystem", "-idirafter"),
+            macros=tuple(self.macros),
+            includes=self.all("-include"),
+            std=self.std,
+            unsigned_char=self.unsigned_char,
+        )
+
+    def archives(self) -> list[str]:
+        found = []
+        for name in self.all("-l"):
+            candidates = [os.path.join(folder, f"lib{name}.a") for folder in self.all("-L")]
+            existing = list(filter(os.path.isfile, candidates))
+            if not existing and name not in _BUILT_IN_LIBRARIES:
+                raise UsageError(f"cannot find -l{name}: no lib{name}.a is in any -L folder")
+            found += existing[:1]
+        return found

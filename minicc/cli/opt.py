@@ -1,0 +1,52 @@
+"""`minicc opt`: run passes on IR text."""
+
+from __future__ import annotations
+
+import sys
+
+from minicc.advice.advisor import Advisors
+from minicc.cli.common import Invocation, compile_parser
+from minicc.errors import UsageError
+from minicc.files import write_text
+from minicc.inputs import read_ir
+from minicc.ir.text import format_module
+from minicc.passes.context import Context
+from minicc.passes.pipeline import ALLOCATE, SELECT, Pipeline, steps_from
+from minicc.targets.tricore.machine import load_machine
+
+
+def main(argv: list[str]) -> int:
+    description = (
+        "Run passes on IR text, and print the result. Selection and allocation run where a pass\n"
+        f"needs them, or where --passes names '{SELECT}' or '{ALLOCATE}'."
+    )
+    parser = compile_parser("minicc opt", description, files="FILE.ir")
+    parser.add_argument("-o", metavar="OUT", dest="output", help="default: standard output")
+    call = Invocation(parser, argv)
+    if len(call.args.files) > 1:
+        raise UsageError("opt takes one file")
+    named = call.options.passes or ()
+    options = call.options._replace(
+        passes=call.options.passes and tuple(n for n in named if n not in (SELECT, ALLOCATE))
+    )
+    advisors = Advisors(explain=options.explain)
+    if options.heuristics:
+        from minicc.advice.choose import Search
+        from minicc.build import advisors_for
+
+        for decision, advisor in advisors_for(options).items():
+            if isinstance(advisor, Search):
+                raise UsageError(f"{decision}=search needs the whole program, linked")
+            advisors.by_decision[decision] = advisor
+
+    module = read_ir(call.args.files[0])
+    steps = steps_from(module, options.chosen_passes(), named)
+    machine = load_machine(options.machine)
+    ctx = Context(module, size=options.level == "s", advisors=advisors, machine=machine)
+    Pipeline(ctx, steps, options.hooks._replace(verify=True)).run()
+    call.show_times()
+    if call.args.output:
+        write_text(call.args.output, format_module(module))
+    else:
+        sys.stdout.write(format_module(module))
+    return 0

@@ -1,0 +1,37 @@
+"""An argument parser that raises its errors, and suggests spellings."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from minicc.errors import UsageError, suggestion
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs.setdefault("formatter_class", argparse.RawDescriptionHelpFormatter)
+        super().__init__(*args, **{"allow_abbrev": False, **kwargs})
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see '{self.prog} --help')")
+
+    def parse(self, words: Sequence[str]) -> argparse.Namespace:
+        """Options and files may come in any order."""
+        args, unknown = self.parse_known_intermixed_args(words)
+        if unknown:
+            word = unknown[0].partition("=")[0]
+            known = [option for action in self._actions for option in action.option_strings]
+            raise UsageError(f"unknown option '{word}'{suggestion(word, known)}")
+        return args
+
+
+def count(text: str) -> int:
+    """The type of an option that takes a whole number above zero."""
+    try:
+        if (value := int(text, 0)) > 0:
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")

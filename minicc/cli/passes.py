@@ -1,0 +1,25 @@
+"""`minicc passes`: the passes of a level, in order."""
+
+from __future__ import annotations
+
+from minicc.cli.common import Invocation, compile_parser, print_json, print_table
+from minicc.passes.table import find_pass
+
+
+def main(argv: list[str]) -> int:
+    description = "List the passes of a level (default -O3), in a form that --passes takes."
+    parser = compile_parser("minicc passes", description, files="")
+    parser.add_argument("-v", "--verbose", action="store_true", help="say what each pass does")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    call = Invocation(parser, argv)
+    options = call.options._replace(level=call.options.level or "3")
+    passes = [find_pass(name)[:3] for name in options.chosen_passes()]
+    if call.args.json:
+        print_json(
+            {"passes": [dict(zip(("name", "ir", "summary"), p, strict=True)) for p in passes]}
+        )
+    elif call.args.verbose:
+        print_table([("pass", "IR", "what it does"), *passes], "<<<")
+    else:
+        print("".join(f"{name}\n" for name, _, _ in passes), end="")
+    return 0

@@ -1,0 +1,271 @@
+"""Gives every function and object its address, and makes the Image."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from minicc.errors import Diagnostic, InputError, Loc
+from minicc.ir.core import Addr, Global
+from minicc.ir.facts import LoopFact, Restriction
+from minicc.link import layout, startup
+from minicc.link.image import CallSite, CodeBlock, CodeFunction, Image, Section, Symbol
+from minicc.targets.tricore import abi
+from minicc.targets.tricore.assemble import Assembled
+from minicc.targets.tricore.frame import align_up
+from minicc.targets.tricore.machine import Machine
+from minicc.targets.tricore.select.words import halves
+
+PROVIDED = ("__heap_start", "__heap_end")  # the symbols that the linker defines for programs
+
+
+class Target(NamedTuple):
+    machine: Machine
+    code_memory: str = "cached"
+    data_memory: str = "auto"
+    stack_size: int | None = None
+    function_align: int = 2
+
+
+class Program(NamedTuple):
+    """Everything that is linked."""
+
+    functions: dict[str, Assembled]
+    variables: dict[str, Global]
+    near: layout.Arrangement  # of the objects that code may reach from A0
+    entry: str
+    loops: dict[str, LoopFact]
+    restrictions: tuple[Restriction, ...]
+    counted: tuple[str, ...]
+    summaries: dict[str, str]
+    facts: tuple[tuple[str, str], ...]
+
+
+def references(
+    functions: Iterable[Assembled], variables: Iterable[Global]
+) -> Iterator[tuple[str, bool, Loc]]:
+    """Each use of a symbol: its name, whether it is a call, and where it stands."""
+    for function in functions:
+        for line in function.lines:
+            if line.symbol and not line.symbol[1].name.startswith(".L"):
+                yield line.symbol[1].name, line.instr.op == "call", line.instr.loc
+    for variable in variables:
+        for _, address in variable.pointers:
+            yield address.name, False, variable.loc
+
+
+def link(program: Program, target: Target) -> Image:
+    return _Linker(program, target).run()
+
+
+class _Linker:
+    def __init__(self, program: Program, target: Target) -> None:
+        self.program = program
+        self.target = target
+        self.functions, self.variables = program.functions, program.variables
+        uses = list(references(self.functions.values(), self.variables.values()))
+        self.check_defined(uses)
+        self.address_taken = dict.fromkeys(name for name, is_call, _ in uses if not is_call)
+        self.addresses: dict[str, int] = {}
+
+    def check_defined(self, uses: Sequence[tuple[str, bool, Loc]]) -> None:
+        problems: dict[str, Diagnostic] = {}
+        for name, is_call, loc in uses:
+            if name not in self.functions and name not in self.variables and name not in PROVIDED:
+                problems.setdefault(
+                    name, Diagnostic("error", f"undefined reference to '{name}'", loc)
+                )
+            elif is_call and name not in self.functions:
+                message = f"'{name}' is called here, but is defined as an object"
+                problems.setdefault(name, Diagnostic("error", message, loc))
+        if problems:
+            raise InputError(problems.values())
+
+    def run(self) -> Image:
+        program, target = self.program, self.target
+        far = (v for v in self.variables.values() if v.name not in program.near.offsets)
+        objects = layout.arrange(far, program.near)
+        data = self.place_data(objects)
+        start = self.start_code()
+        boot, text_size = self.place_code(start, objects.high)
+        at = self.addresses
+
+        text = bytearray(text_size)
+        for name, function in self.functions.items():
+            offset = at[name] - at["__text_start"]
+            text[offset : offset + len(function.code)] = self.relocate(function)
+        boot_code = startup.trap_table() + self.relocate(start)
+        initial = self.initial_data(objects)
+        sections = (
+            Section(".startup", boot, len(boot_code), boot_code, boot, executable=True),
+            Section(".text", at["__text_start"], text_size, bytes(text), at["__text_load"], True),
+            Section(".data", data.base, objects.high, initial, at["__data_load"]),
+            _room(".bss", range(data.base + objects.low, data.base)),
+            _room(".stack", data.stack),
+            _room(".csa", data.contexts),
+            _room(".heap", data.heap if PROVIDED[0] in self.address_taken else range(0)),
+        )
+        return Image(
+            at["_start"],
+            tuple(section for section in sections if section.size),
+            self.symbols(start),
+            {name: self.describe(function) for name, function in self.functions.items()},
+            program.entry,
+            program.loops,
+            program.restrictions,
+            program.counted,
+            program.summaries,
+            program.facts,
+            target.machine,
+            target.code_memory,
+            data.memory,
+            len(data.stack),
+            len(data.contexts) // layout.CONTEXT_SIZE - layout.SPARE_CONTEXTS - 1,
+        )
+
+    def start_code(self) -> Assembled:
+        def having(attr: str) -> tuple[str, ...]:
+            return tuple(name for name, code in self.functions.items() if attr in code.fn.attrs)
+
+        main = "main" if "main" in self.functions else self.program.entry
+        has_status = main == "main" and self.functions[main].fn.result == "i32"
+        # A program's own `exit` may be any function at all.
+        leave = "exit" if "exit" in having("runtime") else "_exit"
+        last = (*reversed(having("destructor")), leave)
+        copied = self.target.code_memory == "scratchpad"
+        return startup.start_code(having("constructor"), main, has_status, last, copied)
+
+    def place_data(self, objects: layout.Arrangement) -> layout.DataMap:
+        machine, _, choice, stack_size, _ = self.target
+        need = layout.call_need(self.functions, self.address_taken)
+        uses_heap = PROVIDED[0] in self.address_taken
+        data = layout.map_data(machine, choice, objects, need, stack_size, uses_heap)
+        if data is None:
+            memory = "external" if choice == "auto" else choice
+            size = machine.memories[memory].size
+            raise layout.too_large(self.variables.values(), self.functions.values(), memory, size)
+        self.addresses |= {name: data.base + offset for name, offset in objects.offsets.items()}
+        self.addresses |= {
+            "__global_base": data.base,
+            "__contexts_limit": data.contexts.stop - layout.SPARE_CONTEXTS * layout.CONTEXT_SIZE,
+        }
+        self.bound("data", range(data.base, data.base + objects.high))
+        self.bound("bss", range(data.base + objects.low, data.base))
+        self.bound("stack", data.stack)
+        self.bound("contexts", data.contexts)
+        self.bound("heap", data.heap)
+        return data
+
+    def bound(self, area: str, span: range) -> None:
+        self.addresses |= {f"__{area}_start": span.start, f"__{area}_end": span.stop}
+
+    def place_code(self, start: Assembled, data_size: int) -> tuple[int, int]:
+        """Flash holds trap table, start-up, code, and initial data. Gives its start, and code's size."""
+        memories, name = self.target.machine.memories, self.target.code_memory
+        flash = memories["flash" if name == "flash" else "cached"]
+        boot = align_up(flash.start, startup.TRAP_TABLE_ALIGN)
+        first = boot + len(startup.trap_table())
+        load = align_up(first + len(start.code), max(self.target.machine.cache.line, 64))
+        text = end = memories[name].start if name == "scratchpad" else load
+        for symbol, function in self.functions.items():
+            self.addresses[symbol] = address = align_up(end, self.target.function_align)
+            self.addresses |= {p.label: address + p.offset for p in function.pieces if p.label}
+            end = address + len(function.code)
+        size = align_up(end - text, 8)
+        self.bound("text", range(text, text + size))
+        self.addresses |= {"__trap_table": boot, "_start": first}
+        self.addresses |= {"__text_load": load, "__data_load": load + size}
+        if text + size > memories[name].end:
+            largest = max(self.functions.values(), key=lambda function: len(function.code))
+            raise InputError(
+                f"{size} bytes of code do not fit in {name} memory; the largest function is"
+                f" '{largest.fn.name}', of {len(largest.code)} bytes",
+                largest.fn.loc,
+            )
+        if load + size + data_size > flash.end:
+            initialised = (v for v in self.variables.values() if v.data or v.pointers)
+            raise layout.too_large(initialised, self.functions.values(), "flash", flash.size)
+        return boot, size
+
+    def value(self, address: Addr) -> int:
+        return (self.addresses[address.name] + address.offset) % 2**32
+
+    def relocate(self, function: Assembled) -> bytes:
+        code = bytearray(function.code)
+        for line in function.lines:
+            if not line.symbol:
+                continue
+            value, kind = self.value(line.symbol[1]), line.relocation
+            if kind == "call":
+                value -= self.addresses[function.fn.name] + line.offset
+            elif kind == "sm":
+                value -= self.addresses["__global_base"]
+            else:
+                value = halves(value)[kind == "lo"]
+            code[line.offset : line.offset + 4] = line.relocated(value).encode()
+        return bytes(code)
+
+    def initial_data(self, objects: layout.Arrangement) -> bytes:
+        data = bytearray(objects.high)
+        for name, variable in self.variables.items():
+            start = objects.offsets[name]
+            if start >= 0:
+                data[start : start + len(variable.data)] = variable.data
+            for offset, address in variable.pointers:
+                data[start + offset : start + offset + 4] = self.value(address).to_bytes(
+                    4, "little"
+                )
+        return bytes(data)
+
+    def symbols(self, start: Assembled) -> dict[str, Symbol]:
+        kinds: Mapping[str, tuple[int, str, str]] = {
+            "_start": (len(start.code), "function", "external"),
+            **{n: (len(f.code), "function", f.fn.linkage) for n, f in self.functions.items()},
+            **{
+                name: (v.size, "object", "external" if v.linkage == "common" else v.linkage)
+                for name, v in self.variables.items()
+            },
+        }
+        return {
+            name: Symbol(name, address, *kinds.get(name, (0, "label", "external")))
+            for name, address in self.addresses.items()
+            if not name.startswith(".L")
+        }
+
+    def describe(self, function: Assembled) -> CodeFunction:
+        fn, start = function.fn, self.addresses[function.fn.name]
+        index = {piece: n for n, piece in enumerate(function.pieces)}
+        blocks = tuple(
+            CodeBlock(start + p.offset, p.size, tuple([index[succ] for succ in p.succs]), p.marks)
+            for p in function.pieces
+        )
+        calls, volatile = {}, []
+        lines: list[tuple[int, Loc]] = []
+        for line in function.lines:
+            instr, address = line.instr, start + line.offset
+            if instr.op in ("call", "calli"):
+                calls[address] = CallSite(instr.call.site, instr.call.signature)
+            elif line.may_be_peripheral:
+                volatile.append(address)
+            if not lines or (instr.loc.line and instr.loc[:2] != lines[-1][1][:2]):
+                lines.append((address, instr.loc if instr.loc.line else fn.loc))
+        attrs = set(fn.attrs)
+        attrs |= {"address_taken"} if fn.name in self.address_taken else set()
+        attrs |= {"dynamic_frame"} if abi.DYNAMIC in fn.slots else set()
+        return CodeFunction(
+            fn.name,
+            start,
+            len(function.code),
+            blocks,
+            fn.slots[abi.FRAME].size,
+            calls,
+            tuple(lines),
+            tuple(volatile),
+            tuple(sorted(attrs)),
+            fn.signature,
+            fn.loc,
+        )
+
+
+def _room(name: str, span: range) -> Section:
+    return Section(name, span.start, len(span), b"", span.start)

@@ -1,0 +1,137 @@
+"""Object files, which hold high IR and the options given with -c, and archives of them."""
+
+from __future__ import annotations
+
+import json
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from minicc.errors import Diagnostic, InputError, Loc
+from minicc.ir.core import Module
+from minicc.ir.parse import parse_module
+from minicc.ir.text import format_module
+from minicc.ir.verify import VerifyError, verify_module
+from minicc.options import Options
+from minicc.passes.table import LEVELS
+from minicc.targets.tricore.machine import CODE_MEMORIES, DATA_MEMORIES
+
+MAGIC = b"\x7fminicc object "
+ARCHIVE_MAGIC = b"!<arch>\n"
+FORMAT_VERSION = 1
+
+_LARGEST = 2**28  # bytes of IR text
+_ARCHIVE_HEADER = 60
+_RECORDED = {
+    "level": str,
+    "passes": list,
+    "switches": list,
+    "heuristics": list,
+    "entry": str,
+    "facts": list,
+    "code_memory": str,
+    "data_memory": str,
+    "machine": str,
+    "stack_size": int,
+}
+
+
+class Unit(NamedTuple):
+    module: Module
+    recorded: dict[str, Any]  # the fields of Options that were set when it was compiled
+
+
+def write_object(module: Module, options: Options) -> bytes:
+    # The link may run in another folder.
+    options = options._replace(
+        heuristics=tuple(
+            os.path.abspath(h) if os.path.isfile(h) else h for h in options.heuristics
+        ),
+        facts=tuple(map(os.path.abspath, options.facts)),
+        machine=options.machine and os.path.abspath(options.machine),
+    )
+    unset = Options()
+    recorded = {
+        key: getattr(options, key)
+        for key in _RECORDED
+        if getattr(options, key) != getattr(unset, key)
+    }
+    payload = json.dumps({"options": recorded, "ir": format_module(module)})
+    return MAGIC + b"%d\n" % FORMAT_VERSION + zlib.compress(payload.encode(), 1)
+
+
+def read_object(data: bytes, path: str) -> Unit:
+    version, _, packed = data.removeprefix(MAGIC).partition(b"\n")
+    if not data.startswith(MAGIC) or not version.isdigit():
+        raise InputError(
+            "not an object file of minicc; compile its source with minicc -c", Loc(path)
+        )
+    if version != b"%d" % FORMAT_VERSION:
+        raise InputError("this object needs a newer minicc; compile its source again", Loc(path))
+    try:
+        payload = json.loads(zlib.decompressobj().decompress(packed, _LARGEST))
+        module = parse_module(payload["ir"], path)
+        verify_module(module)
+        return Unit(module, _checked(payload["options"]))
+    except (
+        zlib.error,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        VerifyError,
+        InputError,
+    ):
+        raise InputError(
+            "this object file is damaged; compile its source again", Loc(path)
+        ) from None
+
+
+def _checked(recorded: dict[str, Any]) -> dict[str, Any]:
+    choices = {
+        "level": LEVELS,
+        "code_memory": CODE_MEMORIES,
+        "data_memory": ("auto", *DATA_MEMORIES),
+    }
+    checked = {}
+    for key, value in recorded.items():
+        if type(value) is not _RECORDED[key] or value not in choices.get(key, [value]):
+            raise ValueError(key)
+        if key == "switches":
+            value = tuple((str(name), bool(on)) for name, on in value)
+        checked[key] = tuple(map(str, value)) if isinstance(value, list) else value
+    return checked
+
+
+def read_archive(data: bytes, path: str) -> Iterator[Unit]:
+    """The objects in an archive made by `ar`."""
+    position = len(ARCHIVE_MAGIC)
+    while position < len(data):
+        header = data[position : position + _ARCHIVE_HEADER]
+        size = header[48:58].strip()
+        if not size.isdigit() or not header.endswith(b"`\n"):
+            raise InputError("this archive is damaged", Loc(path))
+        start = position + _ARCHIVE_HEADER
+        if header[:16].strip() not in (b"/", b"//"):  # the tables of symbols and of long names
+            yield read_object(data[start : start + int(size)], path)
+        position = start + int(size) + int(size) % 2
+
+
+def inherit(options: Options, units: Sequence[Unit]) -> tuple[Options, list[Diagnostic]]:
+    """Fill in the options that the link leaves unset from those of its objects."""
+    unset, warnings = Options(), []
+    for key in _RECORDED:
+        found = list(dict.fromkeys(unit.recorded[key] for unit in units if key in unit.recorded))
+        if not found or getattr(options, key) != getattr(unset, key):
+            continue
+        if key == "heuristics" and options.level == "0":
+            continue
+        chosen = max(found, key="01s23".index) if key == "level" else found[0]
+        if key in ("facts", "switches"):
+            chosen = tuple(dict.fromkeys(item for items in found for item in items))
+        elif len(found) > 1:
+            message = f"the objects differ in their {key.replace('_', ' ')}; all get {chosen!r}"
+            warnings.append(Diagnostic("warning", message))
+        options = options._replace(**{key: chosen})
+    return options, warnings

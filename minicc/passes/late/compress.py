@@ -1,0 +1,40 @@
+"""Chooses 16-bit encodings. Smaller code misses the cache less often.
+
+A 16-bit conditional jump is always predicted taken, which would slow the path that layout made
+fall through, so those stay long unless size is the goal. Whether a short jump reaches its target
+is for the assembler to find out.
+"""
+
+from __future__ import annotations
+
+from minicc.ir.core import Addr, Function, Instr, Operand
+from minicc.passes.context import Context
+from minicc.targets.tricore.lowir import BRANCHES, COMMUTATIVE, SHORT, choose_form
+
+_ALWAYS = ("ret", "table", "loop")
+_NEVER = ("call", "mark", "barrier", "jump", "trap")
+
+
+def run(fn: Function, ctx: Context) -> bool:
+    changed = False
+    for instr in fn.instrs():
+        if instr.type or instr.op in _NEVER:
+            continue
+        if instr.op in _ALWAYS or (ctx.size if instr.op in BRANCHES else _shorten(instr)):
+            instr.type = SHORT
+            changed = True
+    return changed
+
+
+def _shorten(instr: Instr) -> bool:
+    def is_short(args: list[Operand]) -> bool:
+        return choose_form(instr.op, (*instr.dsts, *args), 2) is not None
+
+    if any(type(arg) is Addr for arg in instr.args):
+        return False
+    if is_short(instr.args):
+        return True
+    if instr.op in COMMUTATIVE and is_short(instr.args[::-1]):
+        instr.args.reverse()
+        return True
+    return False

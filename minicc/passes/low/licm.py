@@ -1,0 +1,180 @@
+"""Loop-invariant code motion. The pass finds what may move; its advisor says what does.
+
+Loops are taken innermost first. An instruction moves to the preheader, where it belongs to the
+next loop out and is asked about again. One that stays is not, and nor is anything that needs it.
+"""
+
+from __future__ import annotations
+
+from minicc.advice.advisor import Advice
+from minicc.analysis.loops import Loop, Loops
+from minicc.errors import Loc
+from minicc.ir.core import Addr, Block, Function, Instr
+from minicc.ir.edit import merge_edges, remove_unreachable
+from minicc.ir.text import format_instr
+from minicc.passes.context import Context
+from minicc.passes.low.loop_view import View
+from minicc.targets.tricore.expand import ROUTINES
+from minicc.targets.tricore.isa import FORMS
+from minicc.targets.tricore.lowir import ACCESS_SIZE, ACCESSES, LOADS, PURE, STORES
+from minicc.targets.tricore.memory import may_overlap
+
+_ARITHMETIC_ROUTINES = frozenset(ROUTINES.values())
+_MOST_STORES = 64  # to one object, beyond which a load from it is not compared with each
+
+
+class Hoist:
+    """The question: should this instruction leave this loop?"""
+
+    decision = "licm"
+
+    def __init__(self, view: View, instr: Instr, block: Block, loop: Loop[Block]) -> None:
+        self.view = view
+        self.fn, self.ctx = view.fn, view.ctx
+        self.instr = instr
+        self.block = block
+        self.loop = loop
+        self.preheader = loop.entries[0]
+
+    @property
+    def function(self) -> str:
+        return self.fn.name
+
+    @property
+    def key(self) -> str:
+        return f"{self.instr.dst}@{self.loop.header}"
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        keys = (self.view.last_move.get(reg) for reg in (self.instr.dst, *self.instr.uses()))
+        return tuple(dict.fromkeys(key for key in keys if key))
+
+    @property
+    def loc(self) -> Loc:
+        return self.instr.loc if self.instr.loc.line else self.fn.loc
+
+    @property
+    def text(self) -> str:
+        bare = Instr(self.instr.op, "", self.instr.dsts, self.instr.args)
+        return f"hoist `{format_instr(bare)}` out of the loop at line {self.view.line(self.loop)}"
+
+    def rule(self) -> Advice:
+        view, instr, loop = self.view, self.instr, self.loop
+        type = "ptr" if instr.dst.type == "ptr" else "i32"
+        if view.frequencies.trips[loop] <= 1:
+            return Advice(False, "the loop does not repeat")
+        if view.twin(instr, loop):
+            return Advice(True, "the value is already there")
+        if view.feeds_invariant(instr, loop):
+            return Advice(True, "another invariant instruction waits for it")
+        growth = view.growth(instr, loop)[type]
+        if growth <= 0:
+            return Advice(True, "it frees as many registers as it takes")
+        if instr.op in ("mov", "mov.a", "lea") and view.is_only_copied(instr):
+            return Advice(False, "a copy would take its place")
+        spare = view.spare(loop, type)
+        if spare >= growth:
+            return Advice(
+                True, f"{spare} {'address' if type == 'ptr' else 'data'} registers are free"
+            )
+        if instr.op in FORMS and FORMS[instr.op][0].unit in ("multiply", "float", "float_divide"):
+            return Advice(True, "it costs more than a reload")
+        return Advice(False, "no register is free in the loop")
+
+
+def run(fn: Function, ctx: Context) -> bool:
+    loops = Loops(fn.entry)
+    if not loops.all:
+        return False
+    lacking = [loop for loop in loops.all if not loop.preheader]
+    for loop in lacking:
+        merge_edges(fn, loop.entries, loop.header)
+    if lacking:
+        remove_unreachable(fn)
+        loops = Loops(fn.entry)
+    view = View(fn, ctx, loops)
+    for loop in loops.all:
+        _visit(view, loop)
+    return bool(lacking or view.last_move)
+
+
+def _visit(view: View, loop: Loop[Block]) -> None:
+    memory = _Memory(view, loop)
+    for block in view.own_blocks[loop]:
+        for instr in list(block.instrs):
+            movable = instr.op in PURE or (instr.op in LOADS and instr.op[-1] != "+")
+            if not movable or not all(view.is_invariant(arg, loop) for arg in instr.args):
+                continue
+            if instr.op in LOADS and not memory.may_hoist(instr, block):
+                continue
+            question = Hoist(view, instr, block, loop)
+            if view.ctx.advisors.ask(question):
+                view.move(instr, block, loop, question.key)
+
+
+class _Memory:
+    """What a loop does to memory."""
+
+    def __init__(self, view: View, loop: Loop[Block]) -> None:
+        self.view = view
+        self.module = view.ctx.module
+        self.stores: dict[Addr | None, list[Instr]] = {}
+        self.opaque = False  # it runs code that may write anything, or never return
+        self.volatile = False
+        for block in loop.blocks:
+            for instr in block.instrs:
+                if instr.op in STORES:
+                    self.stores.setdefault(instr.access.base, []).append(instr)
+                self.volatile |= instr.op in ACCESSES and instr.access.volatile
+                self.opaque |= instr.op in ("barrier", "setstack") or self.is_opaque_call(instr)
+        self.ends = [*loop.latches, *dict.fromkeys(block for block, _ in loop.exits())]
+
+    def is_opaque_call(self, instr: Instr) -> bool:
+        if instr.op != "call":
+            return False
+        name = instr.args[0].name if isinstance(instr.args[0], Addr) else ""
+        callee = self.module.functions.get(name)
+        return not callee.attrs & {"pure", "const"} if callee else name not in _ARITHMETIC_ROUTINES
+
+    def may_hoist(self, load: Instr, block: Block) -> bool:
+        if load.access.volatile or self.may_change(load):
+            return False
+        return self.cannot_trap(load) or self.runs_anyway(block)
+
+    def may_change(self, load: Instr) -> bool:
+        base, private = load.access.base, load.access.private
+        variable = self.module.globals.get(base.name) if base and not base.local else None
+        if variable and variable.const:
+            return False
+        if self.opaque and not (base and base.local and private):
+            return True
+        groups = (
+            self.stores.values() if base is None else [self.stores.get(b, []) for b in (base, None)]
+        )
+        return any(
+            len(stores) > _MOST_STORES or any(may_overlap(load, store) for store in stores)
+            for stores in groups
+        )
+
+    def cannot_trap(self, load: Instr) -> bool:
+        """Whether the address is a constant, inside its object and aligned."""
+        base, at = load.args
+        source = self.view.defs.get(base)
+        if isinstance(at, int) and source and source.op == "lea" and type(source.args[1]) is Addr:
+            base, at = source.args[0], source.args[1].plus(at)
+            source = self.view.defs.get(base)
+        if not isinstance(at, Addr) or (source and source.op != "movh.a"):
+            return False
+        home = self.view.fn.slots.get(at.name) if at.local else self.module.globals.get(at.name)
+        size = ACCESS_SIZE[load.op]
+        return (
+            home is not None
+            and 0 <= at.offset <= home.size - size
+            and at.offset % min(size, 4) == home.align % min(size, 4) == 0
+        )
+
+    def runs_anyway(self, block: Block) -> bool:
+        """Whether entering the loop means running the block. A device could stop it earlier."""
+        dominates = self.view.loops.dominators.dominates
+        stoppable = self.opaque or self.volatile
+        return not stoppable and all(dominates(block, end) for end in self.ends)

@@ -1,0 +1,159 @@
+"""Runs passes. A Pipeline can stop before any step, and a copy of it can go on from there."""
+
+from __future__ import annotations
+
+import copy
+import importlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from types import ModuleType
+from typing import NamedTuple
+
+from minicc.errors import InputError, InternalError, UsageError
+from minicc.ir.core import Function, Module
+from minicc.link.layout import arrange
+from minicc.passes.context import Context
+from minicc.passes.table import find_pass
+
+SELECT = "select"
+ALLOCATE = "allocate"
+
+
+class Hooks(NamedTuple):
+    """For people who work on passes."""
+
+    verify: bool = False
+    after: Callable[[str, Context], None] | None = None  # called after each step, with its name
+    # Called for each run of a step on a function, or on the module: name, seconds, and whether
+    # it changed anything.
+    ran: Callable[[str, float, bool], None] | None = None
+
+
+def steps_for(passes: Sequence[str]) -> list[str]:
+    """The passes, with selection and allocation in their places."""
+    high, low, late = (
+        [n for n in passes if find_pass(n).ir == ir] for ir in ("high", "low", "late")
+    )
+    return [*high, SELECT, *low, ALLOCATE, *late]
+
+
+def steps_from(module: Module, passes: Sequence[str], named: Sequence[str] = ()) -> list[str]:
+    """The steps that take IR of any stage through `passes`, and through any step in `named`."""
+    stages = {fn.stage for fn in module.functions.values()} or {"high"}
+    if len(stages) > 1:
+        raise InputError("the functions are at different stages")
+    (stage,) = stages
+    steps = steps_for(passes)
+    start = {"high": 0, "low": steps.index(SELECT) + 1, "coalesced": steps.index(ALLOCATE)}
+    first = start.get(stage, steps.index(ALLOCATE) + 1)
+    if early := [step for step in steps[:first] if step in (*passes, *named)]:
+        raise UsageError(f"'{early[0]}' cannot run on IR at the stage '{stage}'")
+    while steps and steps[-1] not in (*passes, *named):
+        steps.pop()
+    return steps[first:]
+
+
+@contextmanager
+def blame(step: str, function: str = "") -> Iterator[None]:
+    """Turn a crash into a report that names the step and the function."""
+    try:
+        yield
+    except (InputError, InternalError, UsageError, BrokenPipeError):
+        raise
+    except Exception as error:
+        where = f"in pass '{step}'" + (f" on function '{function}'" if function else "")
+        raise InternalError(f"{where}: {type(error).__name__}: {error}") from error
+
+
+class Pipeline:
+    def __init__(
+        self,
+        ctx: Context,
+        steps: Sequence[str],
+        hooks: Hooks | None = None,
+        *,
+        use_base_register: bool = True,  # not for code that is linked into other programs
+    ) -> None:
+        self.ctx = ctx
+        self.use_base_register = use_base_register
+        self.steps = list(steps)  # those still to run
+        self.hooks = hooks or Hooks()
+        # By function, the passes that found nothing to do and have seen no change since.
+        self.idle: dict[str, set[str]] = {}
+        if SELECT not in steps:
+            self.place_globals()
+
+    def copy(self) -> Pipeline:
+        twin = copy.copy(self)
+        twin.ctx, twin.steps = copy.copy(self.ctx), list(self.steps)
+        twin.ctx.module = self.ctx.module.copy()
+        twin.idle = {name: set(passes) for name, passes in self.idle.items()}
+        return twin
+
+    def run(self, until: str | None = None) -> None:
+        """Run the remaining steps, or those before the next `until`."""
+        while self.steps and self.steps[0] != until:
+            step = self.steps.pop(0)
+            if step not in (SELECT, ALLOCATE) and hasattr(_code(step), "run_module"):
+                self.run_on_module(step)
+            else:
+                for fn in self.ctx.module.functions.values():
+                    idle = self.idle.setdefault(fn.name, set())
+                    if step not in idle:
+                        self.idle[fn.name] = set() if self.run_on(step, fn) else idle | {step}
+            if step == SELECT:
+                self.place_globals()
+            if self.hooks.after:
+                self.hooks.after(step, self.ctx)
+
+    def place_globals(self) -> None:
+        """From selection on, no object comes or goes, so their distances from A0 are known."""
+        if self.use_base_register:
+            self.ctx.near = arrange(self.ctx.module.globals.values()).offsets
+
+    def run_on_module(self, step: str) -> None:
+        with blame(step):
+            if self.timed(step, lambda: _code(step).run_module(self.ctx.module, self.ctx)):
+                self.idle.clear()
+                for fn in self.ctx.module.functions.values():
+                    self.verify(step, fn)
+
+    def run_on(self, step: str, fn: Function) -> bool:
+        with blame(step, fn.name):
+            changed = self.timed(step, lambda: self.apply(step, fn))
+        if changed:
+            self.verify(step, fn)
+        return changed
+
+    def apply(self, step: str, fn: Function) -> bool:
+        if step == SELECT:
+            from minicc.targets.tricore.select.function import select
+
+            select(fn, self.ctx.module)
+        elif step == ALLOCATE:
+            from minicc.targets.tricore.allocate.function import allocate
+
+            allocate(fn, self.ctx.module, check=self.hooks.verify)
+        else:
+            return bool(_code(step).run(fn, self.ctx))
+        return True
+
+    def timed(self, step: str, work: Callable[[], bool]) -> bool:
+        start = time.perf_counter()
+        changed = work()
+        if self.hooks.ran:
+            self.hooks.ran(step, time.perf_counter() - start, changed)
+        return changed
+
+    def verify(self, step: str, fn: Function) -> None:
+        if self.hooks.verify:
+            from minicc.ir.verify import verify_function
+            from minicc.targets.tricore.lowir import LOW
+
+            with blame(step, fn.name):
+                verify_function(fn, self.ctx.module, LOW)
+
+
+def _code(step: str) -> ModuleType:
+    return importlib.import_module(find_pass(step).home)

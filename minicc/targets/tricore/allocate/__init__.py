@@ -1,0 +1,1 @@
+"""Register allocation: low IR on virtual registers to low IR on the machine's."""

@@ -1,0 +1,226 @@
+"""Gives each virtual register a physical one, or finds that it must be spilled.
+
+Long ranges choose first, since they are the hardest to fit. A range that finds nothing free
+evicts ranges that are worth less than itself, and those choose again. Worth is the estimated
+number of accesses, over the length.
+"""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Collection, Iterator, Mapping
+
+from minicc.analysis.liveness import Ranges
+from minicc.ir.core import Block, Function, Instr, Operand, Reg
+from minicc.targets.tricore.abi import CELLS, LOWER, NUMBER, A, D, E
+from minicc.targets.tricore.isa import FORMS
+
+# The registers of arguments and results come last, to be free for the values that prefer them.
+_CHOICES = {
+    "i32": [D[n] for n in (15, 0, 1, 3, 7, 6, 5, 8, 9, 10, 11, 12, 13, 14, 2, 4)],
+    "ptr": [A[n] for n in (15, 3, 7, 6, 5, 12, 13, 14, 2, 4)],
+    "i64": [E[n] for n in (0, 6, 8, 10, 12, 2, 4, 14)],
+}
+_HALF_OF = {pair: (D[n], D[n + 1]) for n, pair in E.items()}
+
+# These have a 16-bit form if the result goes where the first argument was.
+_TWO_ADDRESS = frozenset(
+    op
+    for op, forms in FORMS.items()
+    for form in forms
+    if form.size == 2 and len(form.fields) == 3 and form.fields[0] == form.fields[1]
+)
+
+Table = Mapping[Reg, Reg] | None  # from the other value's register to the one wanted; None: same
+_LOW = {pair: low for pair, (low, _) in _HALF_OF.items()}
+_HIGH = {pair: high for pair, (_, high) in _HALF_OF.items()}
+_PAIR_OF_LOW = {low: pair for pair, low in _LOW.items()}
+_PAIR_OF_HIGH = {high: pair for pair, high in _HIGH.items()}
+_ABOVE = dict(_HALF_OF.values())
+_BELOW = {high: low for low, high in _ABOVE.items()}
+
+
+class Value:
+    """What is known about one virtual register."""
+
+    __slots__ = ("accesses", "half", "hints", "in_loop", "order", "reg", "spans", "worth")
+
+    def __init__(self, reg: Reg, order: int, spans: list[tuple[int, int]]) -> None:
+        self.reg = reg
+        self.order = order
+        self.spans = spans
+        self.accesses = 0.0
+        self.worth = 0.0
+        self.in_loop = False
+        self.hints: list[tuple[float, Reg, Table]] = []  # a copy saved, and whose register to take
+        self.half: Mapping[Reg, Reg] | None = None  # in a pair: the other half's register, by its
+
+
+class Assigner:
+    def __init__(
+        self,
+        fn: Function,
+        ranges: Ranges,
+        frequency: Mapping[Block, float],
+        reserved: Collection[Reg],
+    ) -> None:
+        self.ranges = ranges
+        self.choices = {
+            type: [reg for reg in regs if reg not in reserved] for type, regs in _CHOICES.items()
+        }
+        self.allowed = {reg for regs in self.choices.values() for reg in regs}
+        self.busy = [bytearray(ranges.size) for _ in range(32)]
+        self.owner: list[dict[int, tuple[Value, int]]] = [{} for _ in range(32)]  # by span start
+        self.begins = [bytearray(ranges.size) for _ in range(32)]  # 1 where a span starts
+        self.last_taken = dict.fromkeys(self.allowed, -1)
+        self.values: dict[Reg, Value] = {}
+        self.assigned: dict[Reg, Reg] = {reg: reg for reg in self.allowed}
+        self.calls = bytearray(ranges.size)
+        for block in fn.blocks:
+            self.survey(block, frequency[block])
+        self.block_fixed_ranges()
+
+    def survey(self, block: Block, frequency: float) -> None:
+        values = self.values
+        for n, instr in enumerate(block.instrs):
+            for reg in (*instr.dsts, *instr.args):
+                if type(reg) is Reg and reg not in NUMBER:
+                    if reg not in values:
+                        values[reg] = Value(reg, len(values), self.ranges.spans(reg))
+                    value = values[reg]
+                    value.accesses += frequency
+                    value.in_loop |= frequency > 1
+            if instr.op == "call":
+                self.calls[self.ranges.start[block] + 2 * n + 3] = 1
+            else:
+                self.collect_hints(instr, frequency)
+
+    def collect_hints(self, instr: Instr, frequency: float) -> None:
+        if instr.op == "copy":
+            self.hint(frequency, instr.dst, instr.args[0], None, None)
+        elif instr.op in ("pair", "unpair"):
+            pair, low, high = (
+                (instr.dst, *instr.args) if instr.op == "pair" else instr.uses() + [*instr.dsts]
+            )
+            self.hint(frequency, low, pair, _LOW, _PAIR_OF_LOW)
+            self.hint(frequency, high, pair, _HIGH, _PAIR_OF_HIGH)
+            self.hint(frequency / 2, low, high, _BELOW, _ABOVE)
+            for half, table in ((low, _ABOVE), (high, _BELOW)):
+                if isinstance(half, Reg) and half in self.values:
+                    self.values[half].half = table
+        elif instr.op in _TWO_ADDRESS and instr.dsts:
+            self.hint(frequency / 64, instr.dst, instr.args[0], None, None)
+
+    def hint(self, gain: float, a: Operand, b: Operand, to_a: Table, to_b: Table) -> None:
+        if isinstance(a, Reg) and isinstance(b, Reg) and a is not b:
+            for one, other, table in ((a, b, to_a), (b, a, to_b)):
+                if one in self.values:
+                    self.values[one].hints.append((gain, other, table))
+
+    def block_fixed_ranges(self) -> None:
+        for reg in LOWER:
+            (cell,) = CELLS[reg]
+            self.busy[cell][:] = self.begins[cell][:] = self.calls
+            for start, end in self.ranges.spans(reg):
+                self.busy[cell][start:end] = b"\1" * (end - start)
+                self.begins[cell][start] = 1
+
+    def run(self, unspillable: Collection[Reg], cheap: Collection[Reg]) -> list[Reg]:
+        """Fill in `assigned`, and return the registers that did not fit."""
+        queue = []
+        for value in self.values.values():
+            length = sum(end - start for start, end in value.spans)
+            value.worth = value.accesses / (length + 40) / (2 if value.reg in cheap else 1)
+            if value.reg in unspillable:
+                value.worth = math.inf
+            queue.append(self.ticket(value))
+        heapq.heapify(queue)
+        failed = []
+        while queue:
+            value = heapq.heappop(queue)[-1]
+            reg = next((reg for reg in self.preferences(value) if self.is_free(reg, value)), None)
+            if reg is None:
+                reg, victims = self.cheapest_eviction(value)
+                for victim in victims:
+                    self.mark(victim, self.assigned.pop(victim.reg), 0)
+                    heapq.heappush(queue, self.ticket(victim))
+            if reg is None:
+                failed.append(value.reg)
+            else:
+                self.assigned[value.reg] = reg
+                self.last_taken[reg] = value.spans[-1][1]
+                self.mark(value, reg, 1)
+        return failed
+
+    def ticket(self, value: Value) -> tuple[bool, int, int, Value]:
+        """Those that must survive a call go first. Short ranges go last, in program order."""
+        length = sum(end - start for start, end in value.spans)
+        crosses_call = any(self.calls.find(1, start, end) >= 0 for start, end in value.spans)
+        is_short = len(value.spans) == 1 and length < 48
+        return not crosses_call, 0 if is_short else -length, value.order, value
+
+    def preferences(self, value: Value) -> Iterator[Reg]:
+        gains: dict[Reg, float] = {}
+        for gain, other, table in value.hints:
+            if other in self.assigned:
+                wishes = [(gain, self.assigned[other], table)]
+            else:  # it has none yet, but may itself be bound for one
+                onward = self.values[other].hints[:8] if other in self.values else []
+                wishes = [
+                    (min(gain, more) / 2, self.assigned[third], table)
+                    for more, third, step in onward
+                    if step is None and third in self.assigned
+                ]
+            for saved, theirs, table in wishes:
+                wanted = theirs if table is None else table.get(theirs)
+                if wanted is not None and wanted in self.allowed:
+                    gains[wanted] = gains.get(wanted, 0.0) + saved
+        if gains:
+            yield from sorted(gains, key=lambda reg: -gains[reg])
+        choices = self.choices[value.reg.type]
+        if value.in_loop:  # the least recently used, which leaves the scheduler room to reorder
+            choices = sorted(choices, key=self.last_taken.__getitem__)
+        if half := value.half:
+            yield from (reg for reg in choices if reg in half and self.is_free(half[reg], value))
+        yield from choices
+
+    def is_free(self, reg: Reg, value: Value) -> bool:
+        for cell in CELLS[reg]:
+            find = self.busy[cell].find
+            for start, end in value.spans:
+                if find(1, start, end) >= 0:
+                    return False
+        return True
+
+    def mark(self, value: Value, reg: Reg, state: int) -> None:
+        for cell in CELLS[reg]:
+            for start, end in value.spans:
+                self.busy[cell][start:end] = bytes([state]) * (end - start)
+                self.begins[cell][start] = state
+                if state:
+                    self.owner[cell][start] = (value, end)
+                else:
+                    del self.owner[cell][start]
+
+    def cheapest_eviction(self, value: Value) -> tuple[Reg | None, list[Value]]:
+        best: tuple[Reg | None, list[Value]] = (None, [])
+        limit = value.worth
+        for reg in self.choices[value.reg.type]:
+            victims = self.occupants(reg, value, limit)
+            if victims:
+                best, limit = (reg, victims), max(victim.worth for victim in victims)
+        return best
+
+    def occupants(self, reg: Reg, value: Value, limit: float) -> list[Value]:
+        """The values that keep `value` out of `reg`, if all are worth less than `limit`."""
+        found: dict[Value, None] = {}
+        for cell in CELLS[reg]:
+            for start, end in value.spans:
+                while (at := self.busy[cell].find(1, start, end)) >= 0:
+                    entry = self.owner[cell].get(self.begins[cell].rfind(1, 0, at + 1))
+                    if entry is None or entry[0].worth >= limit:
+                        return []
+                    occupant, start = entry
+                    found[occupant] = None
+        return list(found)

@@ -1,0 +1,53 @@
+"""Allocates one function: assign, spill what did not fit, and try again."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from minicc.analysis.frequency import Frequencies
+from minicc.analysis.liveness import Liveness, Ranges
+from minicc.analysis.loops import Loops
+from minicc.ir.core import Function, Module, Operand, Reg
+from minicc.targets.tricore import abi
+from minicc.targets.tricore.allocate.assign import Assigner
+from minicc.targets.tricore.allocate.prepare import prepare
+from minicc.targets.tricore.allocate.spill import Spiller
+from minicc.targets.tricore.frame import SCRATCH, finish_frame, needs_scratch
+
+
+def allocate(fn: Function, module: Module, *, check: bool = False) -> None:
+    """Afterwards the function has physical registers, a frame, and only machine instructions."""
+    original = fn.copy()
+    for reserved in ([abi.frame_base(fn)], [abi.frame_base(fn), SCRATCH]):
+        origins = dict(zip(fn.instrs(), original.instrs(), strict=True)) if check else {}
+        assign_registers(fn, module, reserved)
+        if SCRATCH in reserved or not needs_scratch(fn):
+            break
+        vars(fn).update(vars(original.copy()))
+    if check:
+        from minicc.targets.tricore.allocate.check import check_allocation
+
+        check_allocation(original, fn, origins)
+    finish_frame(fn)
+    fn.stage = "late"
+
+
+def assign_registers(fn: Function, module: Module, reserved: Collection[Reg]) -> None:
+    prepare(fn)
+    loops = Loops(fn.entry)
+    frequency = Frequencies(loops, module.loops).block
+    spiller = Spiller(fn, loops)
+    while True:
+        liveness = Liveness(fn, abi.NUMBER)
+        assigner = Assigner(fn, Ranges(fn, liveness), frequency, reserved)
+        failed = assigner.run(spiller.unspillable, spiller.constants)
+        if not failed:
+            break
+        assert spiller.unspillable.isdisjoint(failed), "an instruction needs too many registers"
+        spiller.spill(failed, liveness)
+
+    assigned: dict[Operand, Operand] = dict(assigner.assigned.items())
+    for instr in fn.instrs():
+        instr.dsts = tuple([assigner.assigned[dst] for dst in instr.dsts])
+        instr.args = [assigned.get(arg, arg) for arg in instr.args]
+    spiller.finish()

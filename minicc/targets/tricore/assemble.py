@@ -1,0 +1,256 @@
+"""Turns an allocated function into bytes: explicit jumps, the errata's NOPs, and relaxation."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from minicc.errors import Loc
+from minicc.ir.core import Addr, Block, Function, Instr, Operand
+from minicc.ir.facts import Mark
+from minicc.targets.tricore import abi
+from minicc.targets.tricore.errata import nops_between
+from minicc.targets.tricore.isa import Form, Insn
+from minicc.targets.tricore.lowir import ACCESSES, BRANCHES, INVERTED, NEAR, SHORT, choose_form
+
+_NO_CODE = ("mark", "barrier", "jump", "trap")
+
+
+def _numbers(operands: tuple[Operand, ...]) -> list[int]:
+    return [x if isinstance(x, int) else abi.NUMBER[x] for x in operands]
+
+
+class Line:
+    """One machine instruction. `symbol` and `target` are still to be put into its operands."""
+
+    __slots__ = ("form", "instr", "offset", "operands", "symbol", "target")
+
+    def __init__(self, instr: Instr, target: Piece | None = None) -> None:
+        self.instr = instr
+        self.target = target
+        self.offset = 0
+        self.symbol: tuple[int, Addr] | None = None  # its position among the operands
+        operands = [*instr.dsts, *instr.args]
+        for n, operand in enumerate(operands):
+            if isinstance(operand, Addr):
+                self.symbol, operands[n] = (n, operand), 0
+        self.operands: tuple[Operand, ...] = tuple(operands)
+        short = instr.type == SHORT and not self.symbol
+        near = ((-2,), (2,)) if target else ((),)
+        forms = (
+            self.form_for(size, *end) for size in ((2, 4) if short else (4, 2)) for end in near
+        )
+        self.form = next(form for form in forms if form)
+
+    def form_for(self, size: int, *distance: int) -> Form | None:
+        return choose_form(self.instr.op, self.operands + distance, size)
+
+    def relocated(self, value: int) -> Insn:
+        """The instruction with `value` in the place of its symbol."""
+        assert self.symbol
+        position = self.symbol[0]
+        operands = (*self.operands[:position], value, *self.operands[position + 1 :])
+        form = choose_form(self.instr.op, operands, 4)
+        assert form, f"{self.instr.op} cannot reach {self.symbol[1].name}"
+        return Insn(form, tuple(_numbers(operands)))
+
+    def insn(self) -> Insn:
+        numbers = _numbers(self.operands)
+        if self.target:
+            numbers.append(self.target.resolve().offset - self.offset)
+        return Insn(self.form, tuple(numbers))
+
+    @property
+    def relocation(self) -> str:
+        """Which part of the symbol's address the instruction holds."""
+        if self.instr.op in ("call", "movh.a"):
+            return "call" if self.instr.op == "call" else "hi"
+        return "sm" if self.instr.type == NEAR else "lo"
+
+    @property
+    def may_be_peripheral(self) -> bool:
+        instr = self.instr
+        return instr.op in ACCESSES and instr.access.volatile and instr.access.base is None
+
+
+class Piece:
+    """A block of the final code. One that is `hollow` has no place: jumps go straight past it."""
+
+    def __init__(self, name: str, marks: tuple[Mark, ...] = (), hollow: bool = False) -> None:
+        self.name = name
+        self.marks = marks
+        self.hollow = hollow
+        self.lines: list[Line] = []
+        self.succs: list[Piece] = []
+        self.label = ""  # if code takes its address
+        self.offset = self.size = 0
+
+    def resolve(self) -> Piece:
+        piece = self
+        while piece.hollow:
+            piece = piece.succs[0]
+        return piece
+
+
+class Assembled(NamedTuple):
+    """A function's code, as if at address 0, with the fields of symbols left zero."""
+
+    fn: Function
+    pieces: list[Piece]  # those with a place first, in order
+    lines: list[Line]
+    code: bytes
+
+
+def hollow_blocks(fn: Function) -> set[Block]:
+    """The blocks that need no code at all. An endless loop of them keeps one."""
+    hollow = {
+        block
+        for block in fn.blocks[1:]
+        if block.last.op == "jump" and all(instr.op in _NO_CODE for instr in block.instrs)
+    }
+    visited: dict[Block, Block] = {}
+    for start in fn.blocks:
+        block = start
+        while block in hollow and block not in visited:
+            visited[block] = start
+            block = block.succs[0]
+        if visited.get(block) is start:
+            hollow.discard(block)
+    return hollow
+
+
+def assemble(fn: Function) -> Assembled:
+    far: set[tuple[str, Piece]] = set()
+    hollow = hollow_blocks(fn)
+    pieces = {
+        block: Piece(
+            block.name, tuple(i.mark for i in block.instrs if i.op == "mark"), block in hollow
+        )
+        for block in fn.blocks
+    }
+    for block in hollow:
+        pieces[block].succs = [pieces[block.succs[0]]]
+    while True:
+        placed = _avoid_errata(_Flattener(fn, pieces, far).run())
+        too_far = _relax(placed)
+        if not too_far:
+            break
+        far.update(too_far)
+    lines = [line for piece in placed for line in piece.lines]
+    skipped = [piece for piece in pieces.values() if piece.hollow]
+    for piece in skipped:
+        piece.offset = piece.resolve().offset
+    code = b"".join([line.insn().encode() for line in lines])
+    return Assembled(fn, placed + skipped, lines, code)
+
+
+class _Flattener:
+    """Puts the pieces in a row, and adds a jump wherever an edge cannot fall through."""
+
+    def __init__(
+        self, fn: Function, pieces: dict[Block, Piece], far: set[tuple[str, Piece]]
+    ) -> None:
+        self.blocks = [block for block in fn.blocks if not pieces[block].hollow]
+        self.pieces = pieces
+        self.far = far  # the edges that a conditional jump cannot reach across
+        self.size = SHORT if any(instr.type == SHORT for instr in fn.instrs()) else ""
+        self.placed: list[Piece] = []
+
+    def run(self) -> list[Piece]:
+        for block, following in zip(self.blocks, [*self.blocks[1:], None], strict=True):
+            piece, last = self.pieces[block], block.last
+            self.placed.append(piece)
+            piece.succs = [self.pieces[succ] for succ in block.succs]
+            piece.lines = [_line(instr) for instr in block.instrs[:-1] if instr.op not in _NO_CODE]
+            after = self.pieces[following] if following else None
+            if last.op in BRANCHES:
+                self.branch(piece, last, after)
+            elif last.op == "table":
+                self.table(piece, last)
+            elif last.op == "ret":
+                piece.lines.append(Line(Instr("ret", last.type, loc=last.loc)))
+            elif last.op == "jump" and piece.succs[0].resolve() is not after:
+                piece.lines.append(Line(Instr("j", self.size, loc=last.loc), piece.succs[0]))
+        return self.placed
+
+    def hop(self, name: str, target: Piece, loc: Loc, size: str) -> Piece:
+        piece = Piece(name)
+        piece.lines, piece.succs = [Line(Instr("j", size, loc=loc), target)], [target]
+        self.placed.append(piece)
+        return piece
+
+    def branch(self, piece: Piece, jump: Instr, after: Piece | None) -> None:
+        taken, otherwise = piece.succs
+        is_far = [(piece.name, succ) in self.far for succ in piece.succs]
+        if jump.op in INVERTED and (taken.resolve() is after or is_far == [True, False]):
+            jump = Instr(INVERTED[jump.op], jump.type, (), jump.args, None, jump.loc)
+            taken, otherwise = otherwise, taken
+        needs_hop = (piece.name, taken) in self.far
+        if needs_hop or otherwise.resolve() is not after:
+            otherwise = self.hop(f"{piece.name}.else", otherwise, jump.loc, self.size)
+        if needs_hop:
+            taken = self.hop(f"{piece.name}.far", taken, jump.loc, "")
+        piece.lines.append(Line(jump, taken))
+        piece.succs = [taken, otherwise]
+
+    def table(self, piece: Piece, table: Instr) -> None:
+        address, label = table.args
+        assert isinstance(label, Addr)
+        piece.lines.append(Line(Instr("ji", table.type, (), [address], None, table.loc)))
+        piece.succs = [
+            self.hop(f"{piece.name}.{value}", piece.succs[n], table.loc, "")
+            for value, n in table.cases
+        ]
+        piece.succs[0].label = label.name
+
+
+def _line(instr: Instr) -> Line:
+    if instr.op != "call":
+        return Line(instr)
+    op = "call" if isinstance(instr.args[0], Addr) else "calli"
+    return Line(Instr(op, "", (), instr.args[:1], instr.aux, instr.loc))
+
+
+def _avoid_errata(pieces: list[Piece]) -> list[Piece]:
+    """NOPs between two pieces get a piece of their own, so that jumps to the second skip them."""
+    placed: list[Piece] = []
+    previous, previous_piece, position = "", pieces[0], 0
+    for piece in pieces:
+        lines, piece.lines = piece.lines, []
+        for line in lines:
+            if count := nops_between(previous, line.instr.op):
+                nops = [Line(Instr("nop", SHORT, loc=line.instr.loc)) for _ in range(count)]
+                if piece.lines:
+                    piece.lines += nops
+                else:
+                    padding = Piece(f"{previous_piece.name}.nop")
+                    padding.lines, padding.succs = nops, previous_piece.succs[-1:]
+                    previous_piece.succs[-1] = padding
+                    placed.insert(position + 1, padding)
+            piece.lines.append(line)
+            previous, previous_piece, position = line.instr.op, piece, len(placed)
+        placed.append(piece)
+    return placed
+
+
+def _relax(pieces: list[Piece]) -> list[tuple[str, Piece]]:
+    """Grow jumps until each reaches its target, and return the edges that none can span."""
+    jumps = [(piece, line, line.target) for piece in pieces for line in piece.lines if line.target]
+    while True:
+        offset = 0
+        for piece in pieces:
+            piece.offset = offset
+            for line in piece.lines:
+                line.offset = offset
+                offset += line.form.size
+            piece.size = offset - piece.offset
+        grown, too_far = False, []
+        for piece, line, target in jumps:
+            distance = target.resolve().offset - line.offset
+            form = line.form_for(line.form.size, distance) or line.form_for(4, distance)
+            if form is None:
+                too_far.append((piece.name, target))
+            else:
+                grown |= form.size > line.form.size
+                line.form = form
+        if too_far or not grown:
+            return too_far

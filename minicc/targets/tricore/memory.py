@@ -1,0 +1,35 @@
+"""Whether two accesses in low IR can touch the same bytes."""
+
+from __future__ import annotations
+
+from minicc.ir.core import Addr, Instr
+from minicc.targets.tricore.lowir import ACCESS_SIZE
+
+
+def displacement(access: Instr) -> int | Addr:
+    """What is added to the base register. A post-increment adds it only afterwards."""
+    offset = 0 if access.op[-1] == "+" else access.args[1]
+    assert isinstance(offset, int | Addr)
+    return offset
+
+
+def distance(a: Instr, b: Instr) -> int | None:
+    """From the address of `a` to that of `b`, if their base register holds one value."""
+    x, y = displacement(a), displacement(b)
+    if a.args[0] is not b.args[0]:
+        return None
+    if isinstance(x, int) and isinstance(y, int):
+        return y - x
+    if isinstance(x, Addr) and isinstance(y, Addr) and x[::2] == y[::2]:
+        return y.offset - x.offset
+    return None
+
+
+def may_overlap(a: Instr, b: Instr) -> bool:
+    one, other = a.access, b.access
+    if one.base is not None and other.base is not None and one.base != other.base:
+        return False
+    if (one.private and other.base is None) or (other.private and one.base is None):
+        return False
+    apart = distance(a, b)
+    return apart is None or -ACCESS_SIZE[b.op] < apart < ACCESS_SIZE[a.op]

@@ -1,0 +1,1 @@
+"""Instruction selection: high IR to low IR."""
