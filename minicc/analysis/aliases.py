@@ -56,6 +56,28 @@ class Aliases:
             if home := self.object(pointer):
                 self.escaped[home] = None
 
+    def follow_slots(self, fn: Function) -> None:
+        """Also trace pointers through the slots that hold nothing else, as at -O0."""
+        derived, accesses, refused = [], [], set()
+        for instr in fn.instrs():
+            if instr.op in _DERIVING and instr.type == "ptr":
+                derived.append(instr)
+            for n, arg in enumerate(instr.args):
+                if type(arg) is Addr and arg.local:
+                    plain = instr.op in ("load", "store") and not instr.access.volatile
+                    if plain and instr.type == "ptr" and n == arg.offset == 0:
+                        accesses.append((arg.name, instr))
+                    else:
+                        refused.add(arg.name)
+        slots = {name: Instr("phi", "ptr", (Reg(name, "ptr"),)) for name, _ in accesses}
+        for name, instr in accesses:
+            if instr.op == "store":
+                slots[name].args.append(instr.args[1])
+            elif name not in refused:
+                derived.append(Instr("copy", "ptr", instr.dsts, slots[name].dsts))
+        self._objects.clear()
+        self._trace([*derived, *slots.values()])
+
     def _trace(self, derived: list[Instr]) -> None:
         """Spread objects forward. A pointer is absent, then in one object, then in None."""
         objects = self._objects

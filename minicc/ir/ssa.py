@@ -76,7 +76,7 @@ def values_on_entry(
 
     # At first each block stands for a phi of its own. One that merges a single value gives way.
     same: dict[Block, Block | Operand] = {}
-    waiting: dict[Block, list[Block]] = {}  # the phis to look at again if this one gives way
+    waiting: dict[Block, dict[Block, None]] = {}  # phis to look at again if this one gives way
 
     def resolve(start: Block | Operand) -> Block | Operand:
         value = start
@@ -100,7 +100,7 @@ def values_on_entry(
             continue
         for value in others:
             if isinstance(value, Block):
-                waiting.setdefault(value, []).append(block)
+                waiting.setdefault(value, {})[block] = None
 
     merged = {block: fn.new_reg(type) for block in live if block not in same}
 

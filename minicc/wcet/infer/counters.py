@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -50,11 +51,13 @@ class Counters:
         loop: Loop[Block],
         starts: dict[Instr, Value],
         outside: Callable[[Operand], Value],
+        result_of: Callable[[Instr, list[Value]], Value],
     ) -> None:
         self.source = source
         self.loop = loop
         self.starts = starts
         self.outside = outside
+        self.result_of = result_of
         self.reason = NO_COUNTER
         self.peeked: dict[Operand, Value] = {}
         self.shifts: dict[Operand, Shift | None] = {}
@@ -70,13 +73,20 @@ class Counters:
         if instr is None:
             return self.outside(operand)
         if operand not in self.peeked:
-            if instr.op in ("phi", "call", "any") or depth > _DEEPEST:
+            if instr.op == "any" or depth > _DEEPEST or instr in self.loop.header.phis:
                 value = values.unknown(instr.type)
             else:
-                args = [self.peek(arg, depth + 1) for arg in instr.args]
-                value = values.apply(instr.op, instr.type, args)
+                self.peeked[operand] = values.unknown(instr.type)  # for an inner loop's phi
+                value = self.combine(instr, [self.peek(arg, depth + 1) for arg in instr.args])
             self.peeked[operand] = value
         return self.peeked[operand]
+
+    def combine(self, instr: Instr, args: list[Value]) -> Value:
+        if instr.op == "call":
+            return self.result_of(instr, args)
+        if instr.op == "phi":
+            return functools.reduce(lambda a, b: values.join(a, b, instr.type), args)
+        return values.apply(instr.op, instr.type, args)
 
     def shift(self, operand: Operand, depth: int = 0) -> Shift | None:
         instr = self.source.defined_in(operand, self.loop)
@@ -169,7 +179,10 @@ class Counters:
         # The counter goes one way, from its start, and goes round only on this side of the limit.
         up, window = step.by[0] > 0, SIGNED[type]
         begin, limit = within(start, window), within(self.peek(test.right), window)
-        if test.op == "ne" or not begin or not limit:
+        if not begin or not limit:
+            return False
+        ahead = limit[0] - begin[1] - shift.by[1] if up else begin[0] + shift.by[0] - limit[1]
+        if test.op == "ne" and ahead < 0:
             return False
         if test.op[0] == "u" and min(begin[0] + min(0, shift.by[0]), limit[0]) < 0:
             return False

@@ -36,6 +36,7 @@ class Shape:
         self.counts_last = False  # whether a pass that leaves the loop may count as an iteration
         self.always_counts = False
         self.height = 0  # of the nest of loops inside whose counts depend on the round
+        self.drivers: dict[Instr, None] = {}  # the phis on which they depend
         self.escaping: list[Reg] = []
         self.recurrences: list[Instr] = []  # phis that plain arithmetic takes to the next round
 
@@ -134,7 +135,8 @@ class Plan:
             for reg in source.depends(conditions, lambda reg: False):
                 instr = source.definitions.get(reg)
                 outer = self.shapes.get(source.home[instr]) if instr and instr.op == "phi" else None
-                if outer and outer is not shape and inner.header in outer.loop.blocks:
+                if instr and outer and outer is not shape and inner.header in outer.loop.blocks:
+                    outer.drivers[instr] = None
                     outer.height = max(outer.height, shape.height + 1)
 
 

@@ -50,6 +50,7 @@ class Run:
         self.known: dict[Block, Known] = {}
         self.certain = True  # whether the rounds that are being followed must really happen
         self.parts = 0
+        self.failed: set[Shape] = set()  # loops that going round by round has not bounded
         self.result: Value | None = None
         self.counts: dict[str, Count] = {}
         self.fewest: dict[str, int] = {}
@@ -158,22 +159,26 @@ class Run:
     def loop(self, shape: Shape, starts: dict[Instr, Value], known: Known) -> Totals:
         """Run a loop from one entry, and leave its exits in `arriving`."""
         self.fuel -= _LOOP_FUEL
-        counters = Counters(self.source, shape.loop, starts, lambda op: self.value(op, known))
+        counters = Counters(
+            self.source, shape.loop, starts, lambda op: self.value(op, known), self.result_of
+        )
         tests = {edge: counters.rounds(*edge) for edge in shape.tests}
         rounds, passes = _earliest(shape, tests)
         outer_parts = self.parts
         parts = self.parts or _PARTS[min(shape.height, len(_PARTS) - 1)]
         closed = rounds is not None and rounds.plausible
         varied = any(phi not in counters.steps and starts[phi].exact for phi in shape.recurrences)
+        short = rounds is not None and rounds.most <= parts
+        worth_stepping = varied and short if closed else shape not in self.failed
         totals: Totals | None = None
-        if not shape.tangled and (not closed or (varied and rounds and rounds.most <= parts)):
+        if worth_stepping and not shape.tangled:
             self.parts = parts
-            stepped = self.step(shape, starts, known, rounds.most if closed and rounds else None)
-            if stepped:
-                rounds, totals = stepped
-                closed = True
+            if stepped := self.step(shape, starts, known, rounds if closed else None):
+                (rounds, totals), closed = stepped, True
+            else:
+                self.failed.add(shape)
         if totals is None:
-            split = closed and shape.height > 0 and self.fuel > 0
+            split = closed and self.fuel > 0 and any(phi in counters.steps for phi in shape.drivers)
             self.parts = parts if split else outer_parts
             totals = self.sweep(shape, counters, known, rounds, passes, parts if split else 1)
         self.parts = outer_parts
@@ -211,7 +216,7 @@ class Run:
         return totals, self.arriving.pop(shape.loop.header, {}), exits
 
     def step(
-        self, shape: Shape, phis: dict[Instr, Value], known: Known, most: int | None
+        self, shape: Shape, phis: dict[Instr, Value], known: Known, closed: Rounds | None
     ) -> tuple[Rounds, Totals] | None:
         """Follow a loop round by round until it must have ended, or give up."""
         leaving = _Leaving(self, shape, known)
@@ -223,11 +228,11 @@ class Run:
             leaving.add(totals, 1, exits)
             if exits and least is None:
                 least, self.certain = n, False
-            if not back or n == most:
+            if not back or (closed and n == closed.most):
                 self.certain = was
                 return Rounds(n if least is None else least, n, True), leaving.finish()
             before, phis = phis, self.merge(shape.loop.header, back)
-            if most is None:
+            if closed is None:
                 compared = self.compared(shape)
                 stalls = stalls + 1 if phis == before or (exits and compared == seen) else 0
                 seen = compared
@@ -240,10 +245,9 @@ class Run:
         for block, _ in shape.exits:
             for test in self.plan.tests.get(block, ())[:1]:
                 a, b = self.value(test.left, {}), self.value(test.right, {})
-                if a.base == b.base and max(a.hi - a.lo, b.hi - b.lo) < 2**32 - 1:
-                    found.append((a[:2], b[:2]))
-                elif test.type == "i64" and (a.exact or b.exact):
-                    found.append(max(a.hi - a.lo, b.hi - b.lo))
+                width = max(a.hi - a.lo, b.hi - b.lo)
+                if a.base == b.base:  # a counter gains nothing on a limit that may be anywhere
+                    found.append(width if width > _MOST_STEPS else (a[:2], b[:2]))
         return found
 
     def sweep(
