@@ -19,6 +19,7 @@ from minicc.passes.context import Context
 from minicc.passes.high.convert import as_loaded
 
 _MOST_KNOWN = 48  # a value that is older would be spilled before it was used
+_MOST_CARRIED = 8
 
 
 class _Merge:
@@ -97,10 +98,17 @@ class _Forwarder:
             for location, contents in known.items()
             if not (isinstance(contents.value, _Merge) and contents.value.block is loop.header)
         }
+        loaded = set()
         for block in loop.blocks:
             for instr in block.instrs:
-                if known and instr.op in MEMORY_OPS and instr.op != "load":
+                if known and instr.op == "load":
+                    loaded.add(self.location(instr))
+                elif known and instr.op in MEMORY_OPS:
                     self.clobber(known, instr)
+        # Each value that is carried through the loop takes a register from it.
+        held = [at for at, contents in known.items() if isinstance(contents.value, (Reg, _Merge))]
+        for location in sorted(held, key=loaded.__contains__)[:-_MOST_CARRIED]:
+            del known[location]
         return known
 
     def visit(self, block: Block, known: _Known) -> _Known:

@@ -26,7 +26,7 @@ from minicc.passes.loop_edit import live_outs, with_tidy_loops
 _DEEPEST = 3
 _MOST_ROUNDS = 32  # of a loop that is unrolled fully
 _LARGEST = 320  # instructions in all the copies of one loop
-_LARGEST_REPEATED = 40  # instructions in the body of a loop that stays
+_LARGEST_REPEATED = 80  # instructions in the body of a loop that stays
 _GROWTH = 1600  # in the whole program: the cache holds about 5,000 instructions
 _LOOP_OVERHEAD = 2  # instructions that step and test a counter, and that LOOP replaces
 _SET_UP = 6  # cycles to start and leave a loop
