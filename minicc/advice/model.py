@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from minicc.advice.advisor import Advice, Question
 from minicc.advice.features import find_features
-from minicc.advice.modelfile import Malformed, Plain, field, pack, read_plain, unpack, write_plain
+from minicc.advice.modelfile import (
+    Malformed,
+    Plain,
+    field,
+    pack,
+    read_plain,
+    unpack,
+    write_plain,
+)
 from minicc.advice.predictors import Predictor, load_predictor
 from minicc.errors import InputError, Loc
 

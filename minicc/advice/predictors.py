@@ -66,7 +66,7 @@ def _bayes(data: Plain, width: int) -> Predictor:
 
 
 def _examples(data: Plain, width: int) -> tuple[Any, Callable[[Inputs], Any]]:
-    """The weight of each stored example, and a function for their squared distances from a point."""
+    """The weights of the stored examples, and a function for their squared distances from x."""
     import numpy as np
 
     weights = np.array(unpack(data, "weights"))

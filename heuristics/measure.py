@@ -1,0 +1,65 @@
+"""The tasks that workers run. Each is a pure function of its arguments."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from heuristics.corpus import Source
+from heuristics.fitting import Candidate, Data, correct_answers, fit
+from heuristics.labels import label
+from minicc.advice.decisions import DECISIONS
+from minicc.advice.model import ModelAdvisor
+from minicc.errors import InputError
+from minicc.trials import Trials
+
+_LOCK = threading.Lock()  # a Dask worker can run several tasks at once, and they share `_trials`
+
+
+class Goal(NamedTuple):
+    decision: str
+    objective: str
+
+
+@functools.lru_cache(maxsize=100)
+def _trials(source: Source, goal: Goal) -> Trials:
+    return Trials(source.build(), DECISIONS[goal.decision], goal.objective)
+
+
+def survey(source: Source, goal: Goal, method: str, most: int | None) -> dict[str, Any]:
+    """The cost of each baseline and the examples, or else the reason why there are none."""
+    with _LOCK:
+        try:
+            trials = _trials(source, goal)
+            costs = {name: trials.cost(plan) for name, plan in trials.baselines.items()}
+            if not costs["never"]:
+                raise InputError("its entry is never called")
+            return {"costs": costs, "examples": label(trials, method, most)}
+        except InputError as error:
+            return {"problem": str(error)}
+
+
+def searched(source: Source, goal: Goal) -> float:
+    with _LOCK:
+        trials = _trials(source, goal)
+        return trials.cost(trials.search())
+
+
+def validate(
+    candidate: Candidate,
+    data: Data,
+    importance: Sequence[float],
+    seed: int,
+    goal: Goal,
+    left_out: Sequence[Source],
+    left_out_data: Data,
+) -> dict[str, Any]:
+    """Fit a model, and compile and measure other programs with it."""
+    model = fit(goal.decision, candidate, data, importance, seed)
+    advisor = ModelAdvisor(model)
+    with _LOCK:
+        programs = [_trials(source, goal) for source in left_out]
+        costs = [trials.cost(trials.ask(advisor)) for trials in programs]
+    return {"costs": costs, "correct": correct_answers(model, left_out_data)}

@@ -1,0 +1,202 @@
+"""What a training run found: as tables for the terminal, as a page, and as CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from heuristics.learners import LEARNERS
+from heuristics.score import interval
+from heuristics.training import Training
+
+_SHOWN_FEATURES = 12
+_COLOURS = ("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#888888")
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 56em; margin: 2em auto; padding: 0 1em }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 1em 0 }
+th, td { padding: .15em .8em; border-bottom: 1px solid #ddd; text-align: right }
+th:first-child, td:first-child { text-align: left }
+svg { max-width: 100%; font-size: 12px }
+"""
+
+
+class Table(NamedTuple):
+    title: str
+    rows: list[Sequence[str]]  # the first holds the headings
+
+
+def _percent(share: float) -> str:
+    return f"{share:.2%}"
+
+
+def _title(learner: str) -> str:
+    return LEARNERS[learner].title if learner in LEARNERS else "Your estimator"
+
+
+def _parameters(training: Training) -> Table:
+    rows: list[Sequence[str]] = [("learner", "parameter", "range", "best")]
+    for learner, outcome in training.outcomes.items():
+        for n, (name, each) in enumerate(outcome.ranges.items()):
+            span, best = f"{each.low:g} to {each.high:g}", f"{outcome.evolution.best[name]:g}"
+            rows.append(("" if n else _title(learner), name, span, best))
+    return Table("Parameters", rows)
+
+
+def _learners(training: Training) -> Table:
+    rows: list[Sequence[str]] = [("learner", "best", "worst", "average", "accuracy")]
+    for learner, outcome in training.outcomes.items():
+        tried = outcome.evolution.tried
+        figures = min(tried), max(tried), statistics.fmean(tried), outcome.accuracy
+        rows.append((_title(learner), *map(_percent, figures)))
+    return Table("Learners, in the cross-validation that the search tuned (never = 100%)", rows)
+
+
+def _generations(training: Training) -> Table:
+    count = max(len(outcome.evolution.progress) for outcome in training.outcomes.values())
+    rows: list[Sequence[str]] = [("learner", *(str(n + 1) for n in range(count)))]
+    for learner, outcome in training.outcomes.items():
+        cells = [_percent(fitness) for fitness in outcome.evolution.progress]
+        rows.append((_title(learner), *cells, *[""] * (count - len(cells))))
+    return Table("The fittest of each generation", rows)
+
+
+def _features(training: Training) -> Table:
+    ranked = sorted(training.importance.items(), key=lambda item: -item[1])[:_SHOWN_FEATURES]
+    rows = [("feature", "importance"), *((name, f"{share:.1%}") for name, share in ranked)]
+    return Table("The most important features, to a random forest on the labels", list(rows))
+
+
+def _score(training: Training) -> Table:
+    score = training.score
+    columns = [score.relative(policy) for policy in score.policies]
+    rows: list[Sequence[str]] = [("program", *score.policies)]
+    rows += [
+        (name, *map(_percent, shares))
+        for name, *shares in zip(score.programs, *columns, strict=True)
+    ]
+    means = [interval(column) for column in columns]
+    rows.append(("mean", *(_percent(each.mean) for each in means)))
+    rows.append(("95% interval", *(f"±{100 * (each.high - each.mean):.2f}" for each in means)))
+    what = "Bounds" if training.settings.objective == "wcet" else "Cycles"
+    return Table(f"{what} of programs that neither the fit nor the search saw", rows)
+
+
+def tables(training: Training) -> list[Table]:
+    return [make(training) for make in (_parameters, _learners, _generations, _features, _score)]
+
+
+def summary(training: Training) -> list[str]:
+    examples = sum(len(each.examples) for each in training.programs.values())
+    return [
+        f"Chosen: {_title(training.learner)}, fitted again on all {examples:,} examples"
+        f" of {len(training.programs)} programs.",
+        training.score.verdict(),
+    ]
+
+
+def dataset_csv(training: Training) -> str:
+    def text(cell: str) -> str:  # a spreadsheet must not take a name for a formula
+        return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+    out = io.StringIO()
+    writer = csv.writer(out)
+    first = ("program", "function", "question", "line", "label", "saving", "cycles_with_never")
+    writer.writerow([*first, *map(text, training.importance)])
+    for name, (costs, examples) in training.programs.items():
+        for function, key, line, label, saving, features in examples:
+            place = [text(name), text(function), text(key), line]
+            writer.writerow([*place, int(label), saving, costs["never"], *features])
+    return out.getvalue()
+
+
+def _add(parent: Element, tag: str, text: str = "", **attributes: object) -> Element:
+    named = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
+    child = SubElement(parent, tag, named)
+    child.text = text
+    return child
+
+
+def page(training: Training) -> str:
+    """One HTML file that needs no other."""
+    html = Element("html", lang="en")
+    head, body = _add(html, "head"), _add(html, "body")
+    title = f"minicc train {training.model.decision}"
+    _add(head, "meta", charset="utf-8")
+    _add(head, "title", title)
+    _add(head, "style", _STYLE)
+    _add(body, "h1", title)
+    for line in summary(training):
+        _add(body, "p", line)
+    parameters, learners, generations, features, score = tables(training)
+    figures = {generations.title: _draw_generations, score.title: _draw_score}
+    for table in (score, learners, parameters, generations, features):
+        _add(body, "h2", table.title)
+        if table.title in figures:
+            figures[table.title](body, training)
+        element = _add(body, "table")
+        for n, row in enumerate(table.rows):
+            cells = _add(element, "tr")
+            for cell in row:
+                _add(cells, "td" if n else "th", cell)
+    return f"<!doctype html>\n{tostring(html, 'unicode', method='html')}\n"
+
+
+def _legend(svg: Element, x: int, names: Sequence[str]) -> None:
+    for n, name in enumerate(names):
+        _add(svg, "rect", x=x, y=12 + 18 * n, width=12, height=12, fill=_COLOURS[n])
+        _add(svg, "text", name, x=x + 18, y=22 + 18 * n)
+
+
+def _draw_generations(parent: Element, training: Training) -> None:
+    curves = [outcome.evolution.progress for outcome in training.outcomes.values()]
+    low, high = min(map(min, curves)) - 1e-4, min(max(map(max, curves)), 2) + 1e-4
+    count = max(map(len, curves))
+
+    def place(generation: int, fitness: float) -> tuple[float, float]:
+        height = (min(fitness, high) - low) / (high - low)
+        return 80 + 480 * generation // max(1, count - 1), round(220 - 200 * height, 1)
+
+    svg = _add(parent, "svg", viewBox="0 0 760 260", role="img")
+    for fitness in (low, (low + high) / 2, high):
+        y = place(0, fitness)[1]
+        _add(svg, "line", x1=70, x2=570, y1=y, y2=y, stroke="#ddd")
+        _add(svg, "text", _percent(fitness), x=62, y=y + 4, text_anchor="end")
+    for n in range(count):
+        _add(svg, "text", f"generation {n + 1}", x=place(n, low)[0], y=245, text_anchor="middle")
+    for colour, curve in zip(_COLOURS, curves, strict=False):
+        points = [place(n, fitness) for n, fitness in enumerate(curve)]
+        path = " ".join(f"{x},{y}" for x, y in points)
+        _add(svg, "polyline", points=path, fill="none", stroke=colour, stroke_width=2)
+        for x, y in points:
+            _add(svg, "circle", cx=x, cy=y, r=3, fill=colour)
+    _legend(svg, 590, [_title(learner) for learner in training.outcomes])
+
+
+def _draw_score(parent: Element, training: Training) -> None:
+    """Bars grow from the line of `never`: to the left is faster."""
+    score = training.score
+    policies = score.policies[1:]
+    shares = [[min(share, 2) for share in score.relative(policy)] for policy in policies]
+    low, high = min(0.99, *map(min, shares)), max(1.01, *map(max, shares))
+    row = 7 * len(policies) + 8
+    bottom = max(row * len(score.programs), 80)
+
+    def x(share: float) -> float:
+        return round(180 + 460 * (share - low) / (high - low), 1)
+
+    svg = _add(parent, "svg", viewBox=f"0 0 760 {bottom + 24}", role="img")
+    for n, name in enumerate(score.programs):
+        _add(svg, "text", name, x=170, y=n * row + row // 2, text_anchor="end")
+        for k, column in enumerate(shares):
+            left, right = sorted((x(1), x(column[n])))
+            size = {"width": round(right - left, 1), "height": 6}
+            bar = _add(svg, "rect", "", x=left, y=n * row + 7 * k, fill=_COLOURS[k], **size)
+            _add(bar, "title", f"{policies[k]}: {_percent(column[n])}")
+    _add(svg, "line", x1=x(1), x2=x(1), y1=0, y2=bottom, stroke="#000")
+    for share, anchor in ((low, "start"), (1, "middle")):
+        _add(svg, "text", f"{share:.0%}", x=x(share), y=bottom + 16, text_anchor=anchor)
+    _legend(svg, 660, policies)

@@ -1,0 +1,78 @@
+import pytest
+
+from heuristics.corpus import shipped_corpus
+from minicc.advice.decisions import DECISIONS
+from minicc.advice.policies import Random, Replay
+from minicc.build import Build, compile
+from minicc.errors import InputError
+from minicc.options import Options
+from minicc.targets.tricore.simulator import simulate
+from minicc.trials import Trials, answers
+from minicc.wcet.analyse import analyse
+from tests.support.training import write_programs
+
+LICM = DECISIONS["licm"]
+O3 = Options(level="3")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return str(write_programs(tmp_path, 1)[0])
+
+
+def built(path, policy):
+    return compile([path], O3._replace(heuristics=(f"licm={policy}",))).image
+
+
+@pytest.mark.parametrize("name", ["images/epaper_dither", "checksums/check_digits"])
+def test_reuse_changes_no_result(name):
+    path = f"{shipped_corpus()}/{name}.c"
+    trials = Trials(Build([path], O3), LICM)
+    plans = {seed: trials.ask(Random(seed)) for seed in range(6)}
+    costs = {seed: trials.cost(plan) for seed, plan in plans.items()}
+    assert len(set(costs.values())) > 1
+    for seed in (0, 5):  # the first has left the cache of code by now
+        image = built(path, f"random:{seed}")
+        assert trials.image(plans[seed]).sections == image.sections
+        assert costs[seed] == analyse(image).wcet
+
+
+def test_one_changed_answer_recompiles_one_function(path):
+    trials = Trials(Build([path], O3), LICM)
+    plan = trials.baselines["always"]
+    before = {name: unit.compiled(plan[name]) for name, unit in trials.units.items()}
+    other = next(trials.flips(plan, "run", 0))
+    trials.cost(other)
+    changed = [n for n, unit in trials.units.items() if unit.compiled(other[n]) is not before[n]]
+    assert changed == ["run"]
+    assert trials.timed == ["run"]
+
+
+def test_a_decision_of_a_high_pass_recompiles_the_whole_program(path):
+    trials = Trials(Build([path], O3), LICM._replace(step="inline"))
+    assert list(trials.units) == [""]
+    for policy in ("never", "always"):
+        assert trials.cost(trials.baselines[policy]) == analyse(built(path, policy)).wcet
+
+
+def test_search_ends_where_no_single_change_helps(path):
+    trials = Trials(Build([path], O3), LICM)
+    plan = trials.search()
+    best, known = trials.cost(plan), answers(plan)
+    assert best <= min(map(trials.cost, trials.baselines.values()))
+    assert best < trials.cost(trials.baselines["never"])
+    for asked in plan["run"]:
+        assert trials.cost(trials.ask(Replay(known | {asked.choice: not asked.answer}))) >= best
+    image = built(path, "search")
+    assert (analyse(image).wcet, simulate(image).exit) == (best, 0)
+
+
+def test_cycles_can_be_the_objective(path):
+    trials = Trials(Build([path], O3), LICM, "cycles")
+    assert trials.cost(trials.baselines["never"]) == simulate(built(path, "never")).cycles
+
+
+def test_search_refuses_a_program_without_a_bound(tmp_path):
+    (path := tmp_path / "spin.c").write_text("volatile int go; int main(void) { while (go); }")
+    with pytest.raises(InputError, match=r"spin\.c:1"):
+        built(str(path), "search")
