@@ -1,6 +1,6 @@
-"""Where data lies. One region holds, in rising order: stack, zeroed objects, the others, heap.
+"""Where data lies. One region holds, in rising order: stack, .data, .bss and heap.
 
-A0 points between the zeroed and the initialised objects, with the smallest of each next to it, so
+A0 points between the initialised and the zeroed objects, with the smallest of each next to it, so
 that most scalars are within the 10-bit offset that every access has.
 """
 
@@ -42,7 +42,7 @@ def arrange(variables: Iterable[Global], inside: Arrangement | None = None) -> A
     offsets = dict(offsets)
     for variable in sorted(variables, key=lambda variable: variable.size):
         size = max(variable.size, 1)  # empty objects still have addresses of their own
-        if variable.data or variable.pointers:
+        if not variable.data and not variable.pointers:
             offsets[variable.name] = align_up(high, variable.align)
             high = offsets[variable.name] + size
         else:

@@ -87,7 +87,7 @@ class _Linker:
         objects = layout.arrange(far, program.near)
         data = self.place_data(objects)
         start = self.start_code()
-        boot, text_size = self.place_code(start, objects.high)
+        boot, text_size = self.place_code(start, -objects.low)
         at = self.addresses
 
         text = bytearray(text_size)
@@ -99,8 +99,8 @@ class _Linker:
         sections = (
             Section(".startup", boot, len(boot_code), boot_code, boot, executable=True),
             Section(".text", at["__text_start"], text_size, bytes(text), at["__text_load"], True),
-            Section(".data", data.base, objects.high, initial, at["__data_load"]),
-            _room(".bss", range(data.base + objects.low, data.base)),
+            Section(".data", at["__data_start"], len(initial), initial, at["__data_load"]),
+            _room(".bss", range(data.base, data.base + objects.high)),
             _room(".stack", data.stack),
             _room(".csa", data.contexts),
             _room(".heap", data.heap if PROVIDED[0] in self.address_taken else range(0)),
@@ -149,8 +149,8 @@ class _Linker:
             "__global_base": data.base,
             "__contexts_limit": data.contexts.stop - layout.SPARE_CONTEXTS * layout.CONTEXT_SIZE,
         }
-        self.bound("data", range(data.base, data.base + objects.high))
-        self.bound("bss", range(data.base + objects.low, data.base))
+        self.bound("data", range(data.base + objects.low, data.base))
+        self.bound("bss", range(data.base, data.base + objects.high))
         self.bound("stack", data.stack)
         self.bound("contexts", data.contexts)
         self.bound("heap", data.heap)
@@ -160,7 +160,7 @@ class _Linker:
         self.addresses |= {f"__{area}_start": span.start, f"__{area}_end": span.stop}
 
     def place_code(self, start: Assembled, data_size: int) -> tuple[int, int]:
-        """Flash holds trap table, start-up, code, and initial data. Gives its start, and code's size."""
+        """Flash holds traps, start-up, code and initial data. Gives its start and the code size."""
         memories, name = self.target.machine.memories, self.target.code_memory
         flash = memories["flash" if name == "flash" else "cached"]
         boot = align_up(flash.start, startup.TRAP_TABLE_ALIGN)
@@ -206,11 +206,10 @@ class _Linker:
         return bytes(code)
 
     def initial_data(self, objects: layout.Arrangement) -> bytes:
-        data = bytearray(objects.high)
+        data = bytearray(-objects.low)
         for name, variable in self.variables.items():
-            start = objects.offsets[name]
-            if start >= 0:
-                data[start : start + len(variable.data)] = variable.data
+            start = objects.offsets[name] - objects.low
+            data[start : start + len(variable.data)] = variable.data
             for offset, address in variable.pointers:
                 data[start + offset : start + offset + 4] = self.value(address).to_bytes(
                     4, "little"

@@ -1,4 +1,4 @@
-"""After allocation: the registers that an instruction reads and writes, as masks of 32-bit cells."""
+"""After allocation: what an instruction reads and writes, as masks of 32-bit register cells."""
 
 from __future__ import annotations
 

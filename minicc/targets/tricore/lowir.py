@@ -1,11 +1,11 @@
 """The low IR: the ops of `isa.py` on registers, and a few pseudo-ops.
 
-An instruction has the results and arguments of its op, without the target of a jump: a
-conditional jump goes to the first successor when it is taken. An address stands for the part of
-it that the instruction needs: a slot's offset in the frame; a global's upper half in MOVH.A, its
-distance from A0 if `Instr.type` is "near", and otherwise its lower half. The type is "short" where
-a 16-bit form may be used. Until allocation, calls, returns and parameters name virtual registers, with a 64-bit value
-as two of them.
+An instruction has the results and arguments of its op, without the target of a jump: a conditional
+jump goes to the first successor when it is taken. An address stands for the part of it that the
+instruction needs: a slot's offset in the frame; a global's upper half in MOVH.A, its distance from
+A0 if `Instr.type` is "near", and otherwise its lower half. The type is "short" where a 16-bit form
+may be used. Until allocation, calls, returns and parameters name virtual registers, with a 64-bit
+value as two of them.
 """
 
 from __future__ import annotations

@@ -101,7 +101,7 @@ class Assigner:
             self.hint(frequency, instr.dst, instr.args[0], None, None)
         elif instr.op in ("pair", "unpair"):
             pair, low, high = (
-                (instr.dst, *instr.args) if instr.op == "pair" else instr.uses() + [*instr.dsts]
+                (instr.dst, *instr.args) if instr.op == "pair" else (*instr.args, *instr.dsts)
             )
             self.hint(frequency, low, pair, _LOW, _PAIR_OF_LOW)
             self.hint(frequency, high, pair, _HIGH, _PAIR_OF_HIGH)
