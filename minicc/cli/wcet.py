@@ -1,0 +1,145 @@
+"""`minicc wcet`: bound the execution time of a program."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+
+from minicc.cli.common import Invocation, compile_parser, print_json, print_table
+from minicc.errors import Diagnostic, InputError
+from minicc.link.image import Image
+from minicc.wcet.analyse import Analysis, Unbounded, analyse
+from minicc.wcet.report.units import Deadline, duration, parse_deadline, share, verdict
+from minicc.wcet.worst import FunctionCost, LoopCost
+
+_MOST_ROWS = 10
+
+
+def main(argv: list[str]) -> int:
+    parser = compile_parser("minicc wcet", "Bound the cycles and the stack of C files or one ELF.")
+    add = parser.add_argument
+    add("--json", action="store_true", help="print one JSON object, even with no bound")
+    add("--ignore-pragmas", action="store_true", help="drop the source's bounds and restrictions")
+    add("--deadline", type=_deadline, metavar="TIME", help="2ms, 500us or cycles; exit 1 if missed")
+    call = Invocation(parser, argv)
+    args = call.args
+    image = call.image("entry", "facts")
+    analysis = _analyse(call, image)
+    clock_hz = image.machine.clock_hz
+    deadline = args.deadline.cycles(clock_hz) if args.deadline else None
+
+    if args.json:
+        print_json(_bound_json(analysis, clock_hz, deadline))
+    else:
+        _print_summary(analysis, image, deadline)
+        _print_functions(analysis)
+        _print_loops(analysis.loops)
+    if deadline is not None and analysis.wcet > deadline:
+        raise InputError(
+            f"'{analysis.entry}' may take {analysis.wcet:,} cycles: the deadline of"
+            f" {deadline:,} is {verdict(analysis.wcet, deadline)}",
+            image.functions[analysis.entry].loc,
+        )
+    return 0
+
+
+def _deadline(text: str) -> Deadline:
+    if deadline := parse_deadline(text):
+        return deadline
+    raise argparse.ArgumentTypeError(
+        f"'{text}' is neither a whole number of cycles nor a time in s, ms, us or ns"
+    )
+
+
+def _analyse(call: Invocation, image: Image) -> Analysis:
+    args = call.args
+    entry = args.entry if call.is_elf else None  # the compiler has resolved a static's name
+    try:
+        analysis = analyse(image, entry=entry, facts=args.facts, ignore_pragmas=args.ignore_pragmas)
+    except InputError as error:
+        refusal = error if isinstance(error, Unbounded) else Unbounded(error.diagnostics)
+        if args.json:
+            print_json(_refusal_json(entry or image.entry, refusal))
+        for warning in refusal.warnings:
+            call.warn(warning)
+        raise
+    for warning in analysis.warnings:
+        call.warn(warning)
+    return analysis
+
+
+def _refusal_json(entry: str, refusal: Unbounded) -> dict[str, object]:
+    return {
+        "entry": entry,
+        "wcet": None,
+        "stack": None,
+        "functions": [],
+        "loops": [loop._asdict() for loop in refusal.loops],
+        "warnings": _messages_json(refusal.warnings),
+        "errors": _messages_json(refusal.diagnostics),
+    }
+
+
+def _bound_json(analysis: Analysis, clock_hz: int, deadline: int | None) -> dict[str, object]:
+    return {
+        "entry": analysis.entry,
+        "wcet": analysis.wcet,
+        "clock_hz": clock_hz,
+        "deadline": deadline,
+        "deadline_met": None if deadline is None else analysis.wcet <= deadline,
+        "stack": analysis.stack,
+        "contexts": analysis.contexts,
+        "misses": analysis.misses,
+        "method": analysis.method,
+        "functions": [_function_json(function) for function in analysis.functions],
+        "loops": [loop._asdict() for loop in analysis.loops],
+        "assumptions": analysis.assumptions,
+        "warnings": _messages_json(analysis.warnings),
+        "errors": [],
+    }
+
+
+def _function_json(function: FunctionCost) -> dict[str, object]:
+    fields = {key: value for key, value in function._asdict().items() if key != "loc"}
+    return {**fields, "file": function.loc.file, "line": function.loc.line}
+
+
+def _messages_json(diagnostics: Sequence[Diagnostic]) -> list[dict[str, object]]:
+    return [{"file": d.loc.file, "line": d.loc.line, "message": d.message} for d in diagnostics]
+
+
+def _print_summary(analysis: Analysis, image: Image, deadline: int | None) -> None:
+    clock_hz = image.machine.clock_hz
+    time = f"{duration(analysis.wcet, clock_hz)} at {clock_hz / 1e6:g} MHz"
+    stack = "not bounded" if analysis.stack is None else f"{analysis.stack:,} bytes"
+    rows = [
+        ("entry", analysis.entry),
+        ("bound", f"{analysis.wcet:,} cycles, {time}"),
+        ("stack", f"{stack}; context save areas: {analysis.contexts:,}"),
+    ]
+    if deadline is not None:
+        rows.append(("deadline", f"{deadline:,} cycles, {verdict(analysis.wcet, deadline)}"))
+    print_table(rows, "<<")
+
+
+def _print_functions(analysis: Analysis) -> None:
+    rows = [
+        (f.name, f.calls, f.own, f.total, share(f.total, analysis.wcet)) for f in analysis.functions
+    ]
+    _print_dearest(("function", "calls", "own cycles", "with callees", "share"), rows, "<>>>>")
+
+
+def _print_loops(loops: Sequence[LoopCost]) -> None:
+    rows = [
+        (f"{loop.file}:{loop.line}", loop.function, loop.bound, loop.origin, loop.cycles)
+        for loop in sorted(loops, key=lambda loop: -loop.cycles)
+    ]
+    _print_dearest(("loop", "function", "bound", "origin", "cycles"), rows, "<<><>")
+
+
+def _print_dearest(headings: Sequence[str], rows: Sequence[Sequence[object]], align: str) -> None:
+    if rows:
+        print()
+        print_table([headings, *rows[:_MOST_ROWS]], align)
+    if len(rows) > _MOST_ROWS:
+        print(f"and {len(rows) - _MOST_ROWS:,} more, which --json and --report list")

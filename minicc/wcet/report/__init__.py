@@ -1,0 +1,1 @@
+"""Presenting a bound, and a run, to the reader. See docs/report.md."""

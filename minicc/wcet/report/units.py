@@ -1,0 +1,42 @@
+"""Cycles as time, and deadlines as cycles."""
+
+from __future__ import annotations
+
+import re
+from fractions import Fraction
+from typing import NamedTuple
+
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+class Deadline(NamedTuple):
+    amount: Fraction
+    unit: str  # empty for cycles
+
+    def cycles(self, clock_hz: int) -> int:
+        """Rounded down, so that a bound which meets it is in time."""
+        return int(self.amount * clock_hz / _PER_SECOND[self.unit] if self.unit else self.amount)
+
+
+def parse_deadline(text: str) -> Deadline | None:
+    match = re.fullmatch(r"([0-9]{1,30}(?:\.[0-9]{1,30})?) ?(s|ms|us|ns)|([0-9]{1,30})", text)
+    if match is None:
+        return None
+    return Deadline(Fraction(match[1] or match[3]), match[2] or "")
+
+
+def duration(cycles: int, clock_hz: int) -> str:
+    """Rounded up, so that the time of a bound is a bound too."""
+    unit = next((unit for unit, n in _PER_SECOND.items() if cycles * n >= clock_hz), "ns")
+    hundredths = -(-cycles * _PER_SECOND[unit] * 100 // clock_hz)
+    return f"{hundredths // 100:,}.{hundredths % 100:02} {unit}"
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part / max(whole, 1):.1%}"
+
+
+def verdict(wcet: int, deadline: int) -> str:
+    if wcet > deadline:
+        return f"missed by {wcet - deadline:,} cycles"
+    return f"met with {deadline - wcet:,} cycles to spare"
