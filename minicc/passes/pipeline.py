@@ -94,18 +94,22 @@ class Pipeline:
     def run(self, until: str | None = None) -> None:
         """Run the remaining steps, or those before the next `until`."""
         while self.steps and self.steps[0] != until:
-            step = self.steps.pop(0)
-            if step not in (SELECT, ALLOCATE) and hasattr(_code(step), "run_module"):
-                self.run_on_module(step)
-            else:
-                for fn in self.ctx.module.functions.values():
-                    idle = self.idle.setdefault(fn.name, set())
-                    if step not in idle:
-                        self.idle[fn.name] = set() if self.run_on(step, fn) else idle | {step}
-            if step == SELECT:
-                self.place_globals()
-            if self.hooks.after:
-                self.hooks.after(step, self.ctx)
+            self.advance()
+
+    def advance(self) -> None:
+        """Run the next step."""
+        step = self.steps.pop(0)
+        if step not in (SELECT, ALLOCATE) and hasattr(_code(step), "run_module"):
+            self.run_on_module(step)
+        else:
+            for fn in self.ctx.module.functions.values():
+                idle = self.idle.setdefault(fn.name, set())
+                if step not in idle:
+                    self.idle[fn.name] = set() if self.run_on(step, fn) else idle | {step}
+        if step == SELECT:
+            self.place_globals()
+        if self.hooks.after:
+            self.hooks.after(step, self.ctx)
 
     def place_globals(self) -> None:
         """From selection on, no object comes or goes, so their distances from A0 are known."""

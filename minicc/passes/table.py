@@ -63,7 +63,7 @@ _HIGH = {
     "iv-reduce": "step pointers and products instead of computing them from a counter",
 }
 _LOW = {
-    "combine": "fuse instructions: multiply-add, bit fields, bit jumps, conditional add",
+    "combine": "fuse instructions: multiply-add, bit fields, bit jumps, 64-bit accesses",
     "address-fold": "fold offsets into accesses, and reach globals from the base register",
     "post-increment": "step a pointer in the access that uses it",
     "low-cse": "share the constants and addresses that selection repeated",
@@ -72,7 +72,7 @@ _LOW = {
     "coalesce": "give one register to values that a copy or phi joins",
 }
 _LATE = {
-    "peephole": "drop needless moves and reloads; pair word accesses into 64-bit ones",
+    "peephole": "drop reloads of what a register still holds; shorten ways back and out",
     "schedule": "order instructions for latency and dual issue",
     "block-layout": "order blocks so that the likely path falls through",
     "compress": "use 16-bit encodings",
