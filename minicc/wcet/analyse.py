@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from minicc.errors import Diagnostic, InputError
+from minicc.frontend.lexer import collector_paused
 from minicc.link.image import Image
+from minicc.wcet.bounds import CLAIMED
 from minicc.wcet.facts import in_force, suggest
 from minicc.wcet.solve import Solver
 from minicc.wcet.worst import BlockCost, FunctionCost, LineCost, LoopCost, WorstPath
@@ -102,8 +104,9 @@ def analyse(
     """Bound one call of `entry`, or raise `Unbounded`. `facts` are the paths of facts files."""
     entry = entry or image.entry
     _check_entry(image, entry)
-    solver = Solver(image, entry, in_force(image, facts, ignore_pragmas=ignore_pragmas))
-    solver.solve()
+    with collector_paused():  # its scans of the whole heap would outgrow the analysis
+        solver = Solver(image, entry, in_force(image, facts, ignore_pragmas=ignore_pragmas))
+        solver.solve()
     if solver.errors:
         raise Unbounded(solver.errors, WorstPath(solver).loops(), _warnings(solver), entry)
     need = solver.need
@@ -125,10 +128,12 @@ def _check_entry(image: Image, entry: str) -> None:
 def _warnings(solver: Solver) -> tuple[Diagnostic, ...]:
     bounds, program = solver.bounds, solver.program
     # What lies out of the entry's reach is looked at from `main`, and then by itself.
-    others = [
-        *program.walk("main"),
-        *((name, program.context(name)) for name in bounds.by_function),
-    ]
+    beyond = {
+        loop.function: None
+        for name, loop in bounds.loops.items()
+        if loop.origin in CLAIMED and name not in solver.claims
+    }
+    others = [*program.walk("main"), *((f, program.context(f)) for f in beyond)] if beyond else []
     counts = {name: c for name, c in bounds.counts(others).items() if name not in solver.claims}
     unused = [
         Diagnostic("warning", f"the entry reaches no indirect call at {fact.place}", fact.loc)
@@ -140,7 +145,7 @@ def _warnings(solver: Solver) -> tuple[Diagnostic, ...]:
 
 def _assumptions(solver: Solver, loops: Sequence[LoopCost]) -> tuple[str, ...]:
     image = solver.image
-    claimed = len({loop.name for loop in loops if loop.origin in ("pragma", "facts")})
+    claimed = len({loop.name for loop in loops if loop.origin in CLAIMED})
     found = {
         f"The timing model of the {image.machine.name} is right. No hardware has checked it.": True,
         "Nothing interrupts the call, and nothing else competes for memory.": True,

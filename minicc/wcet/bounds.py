@@ -10,6 +10,7 @@ from minicc.wcet.facts import InForce, Place
 from minicc.wcet.infer.program import UNREACHED, Context, Program
 from minicc.wcet.infer.run import Count
 
+CLAIMED = ("pragma", "facts")  # the origins of the bounds that are the user's word
 _NOT_INFERRED = Count(None, 0, "its count cannot be inferred")
 
 
@@ -58,7 +59,7 @@ class Bounds:
         found: dict[str, list[Count]] = {}
         for function, context in walk:
             for name in self.by_function.get(function, ()) if context is not UNREACHED else ():
-                if self.claim(self.loops[name]).origin in ("pragma", "facts"):
+                if self.claim(self.loops[name]).origin in CLAIMED:
                     found.setdefault(name, []).append(self.count(name, context)[0])
         return found
 
