@@ -7,6 +7,7 @@ uses, so the fused instruction replaces it, and only one of the same loop, so no
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from minicc.analysis.loops import Loops
 from minicc.ir.core import Block, Function, Instr, Operand, Reg
@@ -17,6 +18,7 @@ from minicc.targets.tricore.lowir import constant_value, fits, remove_dead
 from minicc.targets.tricore.select.words import bit_field
 
 Fused = tuple[str, Sequence[Operand]] | None
+_ALL = 2**32 - 1
 _ACCUMULATING = ("eq", "ne", "lt", "lt.u", "ge", "ge.u")
 
 
@@ -118,7 +120,12 @@ class _Combiner:
     def mask(self, instr: Instr) -> Fused:
         """(x >> n) & m is a bit field."""
         kept, shift = self.field(instr), self.feeder(instr.args[0], "sh", "sha")
-        if kept and kept[0] == 0 and shift and isinstance(count := shift.args[1], int):
+        if instr.op == "extr.u" and shift and isinstance(count := shift.args[1], int):
+            _, position, width = instr.args
+            if isinstance(position, int) and isinstance(width, int) and position + width <= 32:
+                if 0 <= position - count <= 32 - width and (count < 0 or shift.op == "sh"):
+                    return "extr.u", [shift.args[0], position - count, width]
+        elif kept and kept[0] == 0 and shift and isinstance(count := shift.args[1], int):
             if 0 < -count <= 32 - kept[1]:
                 return "extr.u", [shift.args[0], -count, kept[1]]
         return self.logic(instr) if instr.op == "and" else None
@@ -163,7 +170,34 @@ class _Combiner:
             hole = self.hole(cleared)
             if hole and (value := self.filler(other, *hole)):
                 return "insert", [cleared.args[0], value, *hole]
+        for shift, other in self.either(instr, "sh"):
+            value, count = shift.args
+            if isinstance(count, int) and count > 0:
+                width = min(self.possible_bits(value).bit_length(), 32 - count)
+                if width and not self.possible_bits(other) >> count & 2**width - 1:
+                    return "insert", [other, value, count, width]
         return None
+
+    def possible_bits(self, value: Operand, depth: int = 6) -> int:
+        """A mask of the bits that may be set."""
+        source = self.defs.get(value) if depth else None
+        if isinstance(value, int) or not source or value is not source.dst:
+            return value % 2**32 if isinstance(value, int) else _ALL
+        bits = partial(self.possible_bits, depth=depth - 1)
+        match source.op, source.args:
+            case "ld.bu" | "ld.hu", _:
+                return 0xFF if source.op == "ld.bu" else 0xFFFF
+            case "extr.u", [_, _, int(width)]:
+                return (1 << width) - 1
+            case "and", [a, b]:
+                return bits(a) & bits(b)
+            case "or" | "xor", [a, b]:
+                return bits(a) | bits(b)
+            case "sh", [a, int(count)]:
+                return bits(a) << count & _ALL if count > 0 else bits(a) >> -count
+            case "insert", [a, _, int(position), int(width)]:
+                return bits(a) | (1 << width) - 1 << position & _ALL
+        return 1 if source.op in _ACCUMULATING else _ALL
 
     def hole(self, instr: Instr) -> tuple[int, int] | None:
         """The position and width of the bits that an instruction clears."""

@@ -23,6 +23,7 @@ from typing import NamedTuple
 _SCATTERED = {
     "off10": ((16, 6), (28, 4)),
     "off16": ((16, 6), (28, 4), (22, 6)),
+    "off14": ((16, 6), (28, 4), (22, 4)),
     "disp24": ((16, 16), (8, 8)),
     "bit": ((12, 4), (7, 1)),
 }
@@ -219,6 +220,7 @@ def _addressing() -> Iterator[Form]:
         ("nez.a", 0x49, "d28 = a8"),
     ):
         yield _form(op, 0x01 | code << 20, operands, unit)
+    yield _form("mov.a", 0xC5, "a8 = u14@off14", unit, "lea")  # of an absolute address
     yield _form("movh.a", 0x91, "a28 = u16@12", unit)
     yield _form("addih.a", 0x11, "a28 = a8 u16@12", unit)
     yield _form("lea", 0xD9, "a8 = a12 s16@off16", unit, "lea {0}, [{1}]{2}")

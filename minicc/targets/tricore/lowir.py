@@ -89,7 +89,7 @@ def is_removable(instr: Instr) -> bool:
 @functools.cache
 def _constants(op: str, position: int) -> tuple[range, ...]:
     """The constants that an argument can be, whichever registers the others get."""
-    forms = [form for form in FORMS[op] if form.size == 4 or op == "mov.a"]
+    forms = [form for form in FORMS[op] if form.size == 4]
     fields = [form.fields[form.results + position] for form in forms]
     return tuple(field.values for field in fields if field.kind == "#")
 
@@ -193,7 +193,7 @@ def _machine_fits(instr: Instr, allocated: bool) -> bool:
         and len(form.fields) == len(operands) + target
         and all(map(_matches, form.fields, operands))
         for form in FORMS[instr.op]
-        if form.size == 4 or instr.op == "mov.a"
+        if form.size == 4
     ) and all(fits(instr.op, n, arg) for n, arg in enumerate(instr.args) if isinstance(arg, int))
 
 

@@ -62,41 +62,46 @@ class Spiller:
             if reg not in self.homes:
                 self.homes[reg] = self.fn.new_slot(SIZE[reg.type], 4)
         doomed = set(regs)
-        pieces: dict[tuple[Reg, Loop[Block]], Reg] = {}
+        stored = {block: self.drop_traffic(block, doomed) for block in self.fn.blocks}
+        self.split_around_loops(doomed, liveness)
         for block in self.fn.blocks:
-            stored = {reg for instr in block.instrs if instr.op == "spill" for reg in instr.uses()}
-            mentioned = self.mentions(block, doomed)
-            renamed: dict[Reg, Reg] = {}
-            for reg in mentioned:
+            if mentioned := _mentions(block, doomed):
+                self.cut(block, mentioned, liveness.live_out[block] | stored[block])
+        self.drop_unused_constants()
+
+    def drop_traffic(self, block: Block, doomed: set[Reg]) -> set[Reg]:
+        """Drop what only moves these registers to or from their homes. Gives those it stored."""
+        kept, stored = [], set()
+        for instr in block.instrs:
+            reg = instr.args[0] if instr.op == "spill" else instr.dsts[0] if instr.dsts else None
+            home = self.homes[reg] if isinstance(reg, Reg) and reg in doomed else None
+            if home is None or (
+                instr.aux is not home and (isinstance(home, Addr) or not instr.dsts)
+            ):
+                kept.append(instr)
+            elif instr.op == "spill":
+                stored.update(instr.uses())
+        block.instrs = kept
+        return stored
+
+    def split_around_loops(self, doomed: set[Reg], liveness: Liveness) -> None:
+        """Give each crossed loop its own register, joined to the old one by copies on its edges."""
+        pieces: dict[tuple[Reg, Loop[Block]], Reg] = {}
+        for block in self.loops.innermost:
+            for reg, positions in _mentions(block, doomed).items():
                 if loop := self.crossed_loop(reg, block, liveness):
                     if (reg, loop) not in pieces:
                         pieces[reg, loop] = self.new_piece(reg, loop.depth)
-                    renamed[reg] = pieces[reg, loop]
-            for reg, piece in renamed.items():
-                for n in mentioned.pop(reg):
-                    _rename(block.instrs[n], reg, piece)
-            if mentioned:
-                self.cut(block, mentioned, liveness.live_out[block] | stored)
+                    for n in positions:
+                        _rename(block.instrs[n], reg, pieces[reg, loop])
         changed = {dst for instr in self.fn.instrs() for dst in instr.dsts}
         for (reg, loop), piece in pieces.items():
-            self.surround(loop, reg, piece, piece in changed, liveness)
-        self.drop_unused_constants()
-
-    def mentions(self, block: Block, doomed: set[Reg]) -> dict[Reg, list[int]]:
-        """Drop what only moves these registers to or from their homes, and find what is left."""
-        kept: list[Instr] = []
-        found: dict[Reg, list[int]] = {}
-        for instr in block.instrs:
-            regs = [reg for reg in dict.fromkeys((*instr.uses(), *instr.dsts)) if reg in doomed]
-            if instr.op in ("reload", "spill") and regs and instr.aux is self.homes[regs[0]]:
-                continue
-            if instr.dsts and instr.dst in doomed and isinstance(self.homes[instr.dst], list):
-                continue
-            for reg in regs:
-                found.setdefault(reg, []).append(len(kept))
-            kept.append(instr)
-        block.instrs = kept
-        return found
+            # If the loop only reads the value, its home is still right afterwards.
+            for block in self.exits[loop] if piece in changed else ():
+                if reg in liveness.live_in[block]:
+                    block.instrs.insert(0, Instr("copy", "", (reg,), [piece], None, block.last.loc))
+            for block in loop.entries if reg in liveness.live_in[loop.header] else ():
+                block.instrs.insert(-1, Instr("copy", "", (piece,), [reg], None, block.last.loc))
 
     def crossed_loop(self, reg: Reg, block: Block, liveness: Liveness) -> Loop[Block] | None:
         """The outermost loop around the block that is not yet the register's own."""
@@ -111,16 +116,6 @@ class Spiller:
         piece = self.fn.new_reg(reg.type)
         self.homes[piece], self.depth[piece] = self.homes[reg], depth
         return piece
-
-    def surround(
-        self, loop: Loop[Block], reg: Reg, piece: Reg, changed: bool, liveness: Liveness
-    ) -> None:
-        # If the loop only reads the value, its home is still right afterwards.
-        exits = [to for to in self.exits[loop] if changed and reg in liveness.live_in[to]]
-        for block in exits:
-            block.instrs.insert(0, self.store(piece, piece, block.instrs[0]))
-        for block in loop.entries if reg in liveness.live_in[loop.header] else ():
-            block.instrs.insert(-1, self.load(piece, piece, block.last))
 
     def load(self, to: Reg, reg: Reg, near: Instr) -> Instr:
         return Instr("reload", "", (to,), [], self.homes[reg], near.loc)
@@ -176,6 +171,8 @@ class Spiller:
 
     def finish(self) -> None:
         """Turn the traffic into instructions. Registers are physical by now."""
+        if self.depth:
+            _drop_needless_stores(self.fn)
         for block in self.fn.blocks:
             block.instrs = [new for instr in block.instrs for new in self.lower(instr)]
 
@@ -194,6 +191,47 @@ class Spiller:
         op = ("ld." if instr.dsts else "st.") + _SUFFIX[reg.type]
         args = [abi.frame_base(self.fn), home, *instr.args]
         return [Instr(op, "", instr.dsts, args, Access(base=home, private=True), instr.loc)]
+
+
+def _mentions(block: Block, regs: set[Reg]) -> dict[Reg, list[int]]:
+    found: dict[Reg, list[int]] = {}
+    for n, instr in enumerate(block.instrs):
+        if not (regs.isdisjoint(instr.args) and regs.isdisjoint(instr.dsts)):
+            for reg in dict.fromkeys((*instr.uses(), *instr.dsts)):
+                if reg in regs:
+                    found.setdefault(reg, []).append(n)
+    return found
+
+
+def _drop_needless_stores(fn: Function) -> None:
+    """A store is needless if nothing loads it, or if the value has just come from there."""
+    live: dict[Block, set[Addr]] = {block: set() for block in fn.blocks}
+    traffic = {
+        block: [i for i in block.instrs if i.op in ("reload", "spill") and type(i.aux) is Addr]
+        for block in fn.blocks
+    }
+    needless: set[Instr] = set()
+    for block in fn.blocks:
+        for load, store in pairwise(block.instrs):
+            if (load.op, store.op) == ("reload", "spill") and load.aux is store.aux:
+                if store.args == [load.dst]:
+                    needless.add(store)
+    needed: set[Instr] = set()
+    changed = True
+    while changed:
+        changed = False
+        for block in reversed(fn.blocks):
+            homes = set().union(*(live[succ] for succ in block.succs))
+            for instr in reversed(traffic[block]):
+                if instr.op == "reload":
+                    homes.add(instr.aux)
+                elif instr.aux in homes and instr not in needless:
+                    homes.remove(instr.aux)
+                    needed.add(instr)
+            changed |= homes != live[block]
+            live[block] = homes
+    for block in fn.blocks:
+        block.instrs = [instr for instr in block.instrs if instr.op != "spill" or instr in needed]
 
 
 def _rename(instr: Instr, old: Reg, new: Reg) -> None:

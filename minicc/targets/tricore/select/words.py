@@ -17,7 +17,10 @@ Test = tuple[str, list[Operand], bool]
 
 _DIRECT = {
     **{op: op for op in ("mul", "min", "max", "abs", "clz", "itof", "utof")},
-    "umin": "min.u", "umax": "max.u", "toint": "mov.d", "toptr": "mov.a",
+    "umin": "min.u",
+    "umax": "max.u",
+    "toint": "mov.d",
+    "toptr": "mov.a",
     **{f"f{op}": f"{op}.f" for op in ("add", "sub", "mul", "div")},
 }
 _COMPARE = {"eq": "eq", "ne": "ne", "lt": "lt", "ge": "ge", "ult": "lt.u", "uge": "ge.u"}
@@ -231,6 +234,7 @@ def _orient(op: str, a: Operand, b: Operand) -> tuple[str, Operand, Operand]:
         op, a, b = SWAPPED[op], b, a
     if op in _COMPARE:
         return op, a, b
-    if isinstance(b, int) and b != (-1 if op[0] == "u" else 2**31 - 1):
+    # A constant whose lower half is zero takes one instruction to build, and its successor two.
+    if isinstance(b, int) and b != (-1 if op[0] == "u" else 2**31 - 1) and (b & 0xFFFF or not b):
         return op.replace("le", "lt").replace("gt", "ge"), a, wrap(b + 1, "i32")
     return SWAPPED[op], b, a
