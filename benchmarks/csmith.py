@@ -81,6 +81,8 @@ def check(seed, shuffle=False, functions=10):
 
 
 def _check(job):
+    gc.collect(1)
+    gc.freeze()  # or each collection walks all of numba again
     return check(*job)
 
 
