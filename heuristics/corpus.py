@@ -27,6 +27,11 @@ class Source(NamedTuple):
     units: tuple[str, ...]  # preprocessed, so that they need no other file
     facts: tuple[str, ...]
 
+    @property
+    def contents(self) -> object:
+        """All that its measurements depend on."""
+        return self.units, self.facts
+
     def build(self) -> Build:
         with tempfile.TemporaryDirectory(prefix="minicc-") as folder:
 

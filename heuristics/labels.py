@@ -15,6 +15,12 @@ from minicc.wcet.analyse import analyse
 METHODS = ("chains", "paper")
 
 
+class Labelling(NamedTuple):
+    method: str = "chains"
+    starts: int = 2  # for "chains": how many baselines to start from, the best first
+    most: int | None = 150  # about how many questions to try from each start, evenly spread
+
+
 class Example(NamedTuple):
     function: str
     key: str
@@ -49,18 +55,26 @@ class _Observer(Replay):
         return super().advise(question)
 
 
-def label(trials: Trials, method: str, most: int | None = None) -> list[Example]:
-    """With `most`, only about that many questions are labelled, evenly spread."""
+def label(trials: Trials, labelling: Labelling) -> list[Example]:
     count = sum(len(trials.baselines["always"][unit]) for unit in trials.timed)
-    stride = max(1, math.ceil(count / most)) if most else 1
-    return _as_the_paper(trials, stride) if method == "paper" else _by_chains(trials, stride)
+    stride = max(1, math.ceil(count / labelling.most)) if labelling.most else 1
+    if labelling.method == "paper":
+        return _as_the_paper(trials, stride)
+    starts = sorted(trials.baselines.values(), key=trials.cost)[: labelling.starts]
+    found: dict[object, Example] = {}
+    for plan in starts:
+        for each in _by_chains(trials, plan, stride):
+            # A question that looks the same again keeps its label from the better start.
+            found.setdefault((each.function, each.key, *each.features), each)
+    return list(found.values())
 
 
-def _by_chains(trials: Trials, stride: int) -> list[Example]:
-    """From the best baseline, compare each answer with the best plan that reverses it, chain and
-    all, and keep the better. A change that makes no difference is labelled as the rule answers.
+def _by_chains(trials: Trials, plan: Plan, stride: int) -> list[Example]:
+    """Compare each answer with the best plan that reverses it, chain and all, and keep the better.
+
+    A change that makes no difference is labelled as the rule answers.
     """
-    plan, savings = trials.best_baseline(), {}
+    savings = {}
     for unit in trials.timed:
         index = 0
         while index < len(plan[unit]):

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from heuristics.corpus import Source
 from heuristics.fitting import Candidate, Data, correct_answers, fit
-from heuristics.labels import label
+from heuristics.labels import Labelling, label
+from heuristics.workers import Task
 from minicc.advice.decisions import DECISIONS
 from minicc.advice.model import ModelAdvisor
 from minicc.errors import InputError
@@ -28,7 +29,7 @@ def _trials(source: Source, goal: Goal) -> Trials:
     return Trials(source.build(), DECISIONS[goal.decision], goal.objective)
 
 
-def survey(source: Source, goal: Goal, method: str, most: int | None) -> dict[str, Any]:
+def survey(source: Source, goal: Goal, labelling: Labelling) -> dict[str, Any]:
     """The cost of each baseline and the examples, or else the reason why there are none."""
     with _LOCK:
         try:
@@ -36,12 +37,16 @@ def survey(source: Source, goal: Goal, method: str, most: int | None) -> dict[st
             costs = {name: trials.cost(plan) for name, plan in trials.baselines.items()}
             if not costs["never"]:
                 raise InputError("its entry is never called")
-            return {"costs": costs, "examples": label(trials, method, most)}
+            return {"costs": costs, "examples": label(trials, labelling)}
         except InputError as error:
             return {"problem": str(error)}
 
 
-def searched(source: Source, goal: Goal) -> float:
+def search_task(source: Source, goal: Goal) -> Task:
+    return Task(_searched, (source, goal), (source.contents, goal))
+
+
+def _searched(source: Source, goal: Goal) -> float:
     with _LOCK:
         trials = _trials(source, goal)
         return trials.cost(trials.search())

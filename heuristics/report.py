@@ -91,11 +91,9 @@ def tables(training: Training) -> list[Table]:
 
 def summary(training: Training) -> list[str]:
     examples = sum(len(each.examples) for each in training.programs.values())
-    return [
-        f"Chosen: {_title(training.learner)}, fitted again on all {examples:,} examples"
-        f" of {len(training.programs)} programs.",
-        training.score.verdict(),
-    ]
+    amount = f"{examples:,} examples of {len(training.programs)} programs"
+    chosen = f"Chosen: {_title(training.learner)}, fitted again on all {amount}."
+    return [chosen, training.score.verdict()]
 
 
 def dataset_csv(training: Training) -> str:

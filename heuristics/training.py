@@ -13,7 +13,7 @@ from heuristics import measure
 from heuristics.corpus import Source, deal, read_sources, with_families
 from heuristics.evolve import Evolution, Strategy, evolve
 from heuristics.fitting import Candidate, Data, fit, importances
-from heuristics.labels import METHODS, Example
+from heuristics.labels import METHODS, Example, Labelling
 from heuristics.learners import EXTRAS, LEARNERS, PAPER_LEARNERS, Parameters, Range
 from heuristics.progress import Progress
 from heuristics.score import Costs, Score
@@ -35,19 +35,22 @@ class Settings(NamedTuple):
     """All that shapes the model, beside the programs."""
 
     objective: str = "wcet"
-    labels: str = "chains"
+    labelling: Labelling = Labelling()
     learners: tuple[str, ...] = tuple(LEARNERS)
     extras: tuple[str, ...] = tuple(EXTRAS)
     strategy: Strategy = Strategy(start_usual=True)
     folds: int | None = 4  # None leaves out one family at a time
     seed: int = 0
     most_programs: int | None = None
-    most_labels: int | None = None  # of each program
     search: bool = True  # whether the score includes `search`
 
     def as_the_paper(self) -> Settings:
         return self._replace(
-            labels="paper", learners=PAPER_LEARNERS, extras=(), folds=None, strategy=Strategy()
+            labelling=Labelling("paper", 1, None),
+            learners=PAPER_LEARNERS,
+            extras=(),
+            folds=None,
+            strategy=Strategy(),
         )
 
     def quick(self) -> Settings:
@@ -55,8 +58,8 @@ class Settings(NamedTuple):
             learners=("tree", "boosting" if "boosting" in self.learners else "forest"),
             strategy=self.strategy._replace(population=3, generations=1),
             folds=2,
-            most_programs=18,
-            most_labels=30,
+            most_programs=26,
+            labelling=self.labelling._replace(starts=1, most=30),
             search=False,
         )
 
@@ -122,7 +125,7 @@ def _check(decision: str, settings: Settings) -> None:
     for what, names, known in (
         ("decision", [decision], DECISIONS),
         ("objective", [settings.objective], OBJECTIVES),
-        ("kind of labels", [settings.labels], METHODS),
+        ("kind of labels", [settings.labelling.method], METHODS),
         ("learner", settings.learners or [""], LEARNERS),
         ("extra", settings.extras, EXTRAS),
     ):
@@ -173,6 +176,7 @@ class Trainer:
             "learner": learner if estimator is None else type(estimator).__name__,
             "parameters": dict(best.parameters),
             **settings._asdict(),
+            "labelling": settings.labelling._asdict(),
             "strategy": settings.strategy._asdict(),
             "programs": [source.name for source in sources],
             "examples": len(data.labels),
@@ -191,8 +195,8 @@ class Trainer:
 
     def survey(self, sources: list[Source]) -> list[Source]:
         """Label every program, and return those that can be measured."""
-        how = self.goal, self.settings.labels, self.settings.most_labels
-        tasks = [Task(measure.survey, (source, *how), (source[2:], how)) for source in sources]
+        how = self.goal, self.settings.labelling
+        tasks = [Task(measure.survey, (source, *how), (source.contents, how)) for source in sources]
         for source, result in zip(sources, self.gather("Labelling", tasks), strict=True):
             if "problem" in result:
                 self.progress.skipped(source.name, result["problem"])
@@ -237,10 +241,8 @@ class Trainer:
 
     def fold(self, seen: list[Source], left_out: list[Source]) -> Fold:
         data, seed = self.data(seen), self.settings.seed
-        contents = [[source[2:] for source in part] for part in (seen, left_out)]
-        identity = digest(
-            contents, self.goal, self.settings.labels, self.settings.most_labels, seed
-        )
+        contents = [[source.contents for source in part] for part in (seen, left_out)]
+        identity = digest(contents, self.goal, self.settings.labelling, seed)
         [importance] = self.workers.run([Task(importances, (data, seed), identity)])
         return Fold(data, importance, left_out, self.data(left_out), identity)
 
@@ -288,8 +290,8 @@ class Trainer:
 
     def score(self, candidate: Candidate, fold: Fold) -> Score:
         tasks = [self.validation(candidate, fold)]
-        for source in fold.left_out if self.settings.search else ():
-            tasks.append(Task(measure.searched, (source, self.goal), (source[2:], self.goal)))
+        if self.settings.search:
+            tasks += [measure.search_task(source, self.goal) for source in fold.left_out]
         validated, *searched = self.gather("Scoring on programs left out", tasks)
         programs = {}
         for n, source in enumerate(fold.left_out):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -81,7 +82,12 @@ class Workers:
 def _call(n: int, task: Task, expected: str | None) -> tuple[int, str]:
     if expected and expected != compiler_digest():
         raise InputError("a worker has another version of minicc, a plug-in or scikit-learn")
-    return n, json.dumps(task.function(*task.arguments))
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000, 20, 100)  # compiling makes many objects and few cycles
+    try:
+        return n, json.dumps(task.function(*task.arguments))
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @contextmanager

@@ -1,11 +1,15 @@
+from types import SimpleNamespace
+
 import pytest
 
 from heuristics.corpus import shipped_corpus
-from minicc.advice.decisions import DECISIONS
-from minicc.advice.policies import Random, Replay
+from minicc.advice.advisor import Advice
+from minicc.advice.decisions import DECISIONS, Decision
+from minicc.advice.policies import BASELINES, Random, Replay
 from minicc.build import Build, compile
 from minicc.errors import InputError
 from minicc.options import Options
+from minicc.passes.high import loop_rotate
 from minicc.targets.tricore.simulator import simulate
 from minicc.trials import Trials, answers
 from minicc.wcet.analyse import analyse
@@ -48,11 +52,23 @@ def test_one_changed_answer_recompiles_one_function(path):
     assert trials.timed == ["run"]
 
 
-def test_a_decision_of_a_high_pass_recompiles_the_whole_program(path):
-    trials = Trials(Build([path], O3), LICM._replace(step="inline"))
-    assert list(trials.units) == [""]
-    for policy in ("never", "always"):
-        assert trials.cost(trials.baselines[policy]) == analyse(built(path, policy)).wcet
+def test_a_decision_of_a_high_pass_recompiles_the_whole_program(path, monkeypatch):
+    rotate = loop_rotate.run
+
+    def asking(fn, ctx):
+        names = {"decision": "trial", "function": fn.name, "key": "all", "needs": ()}
+        question = SimpleNamespace(**names, rule=lambda: Advice(True, ""))
+        return ctx.advisors.ask(question) and rotate(fn, ctx)
+
+    monkeypatch.setattr(loop_rotate, "run", asking)
+    trials = Trials(Build([path], O3), Decision("trial", "loop-rotate", "", ""))
+    costs = {name: trials.cost(plan) for name, plan in trials.baselines.items()}
+    assert costs["never"] != costs["always"]
+    for name, advisor in BASELINES.items():
+        build = Build([path], O3)
+        build.pipeline.ctx.advisors.by_decision["trial"] = advisor
+        assert costs[name] == analyse(build.link(build.assemble())).wcet
+    assert trials.cost(trials.search()) == min(costs.values())
 
 
 def test_search_ends_where_no_single_change_helps(path):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping
 
 from minicc.advice.advisor import Advice, Question
@@ -30,6 +29,8 @@ class Random:
         self.seed = seed
 
     def advise(self, question: Question) -> Advice:
+        import hashlib  # 5 ms that no other policy needs
+
         name = ascii((self.seed, question.function, question.key))
         heads = hashlib.sha256(name.encode()).digest()[0] & 1
         return Advice(bool(heads), f"at random, with seed {self.seed}")

@@ -28,7 +28,7 @@ def main(argv: list[str]) -> int:
         return 0
     if isinstance(score := facts.get("score"), dict):
         facts["score"] = {k: f"{v:.2%}" if isinstance(v, float) else v for k, v in score.items()}
-    shown = "decision objective learner parameters labels seed examples programs features score"
+    shown = "decision objective learner parameters labelling seed examples programs features score"
     for name in (*shown.split(), "verdict"):
         if name in facts:
             text = "".join(c if c.isprintable() else "?" for c in _words(facts[name]))

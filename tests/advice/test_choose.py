@@ -4,7 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from heuristics.corpus import shipped_corpus
 from minicc.advice.choose import Search, choose_advisors
+from minicc.corpus import find_programs
 from minicc.errors import InputError, UsageError
 
 
@@ -79,3 +81,9 @@ def test_a_plug_in_adds_features_and_advisors(tmp_path):
     (info / "entry_points.txt").write_text(ENTRY_POINTS)
     output = subprocess.check_output([sys.executable, "-c", USE], cwd=tmp_path, text=True)
     assert output == "True\nthe length of the key\n"
+
+
+def test_the_shipped_model_saw_only_the_shipped_corpus():
+    model = choose_advisors(["licm=learned"])["licm"].model
+    assert set(model.about["programs"]) <= {each.name for each in find_programs([shipped_corpus()])}
+    assert model.exported["kind"] == "trees"

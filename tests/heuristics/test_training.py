@@ -14,7 +14,7 @@ from sklearn.ensemble import AdaBoostClassifier
 
 from heuristics import report
 from heuristics.corpus import Source, deal, read_sources
-from heuristics.labels import label
+from heuristics.labels import Labelling, label
 from heuristics.score import Score, interval
 from heuristics.training import Settings, Trainer, train
 from minicc.advice.decisions import DECISIONS
@@ -202,7 +202,7 @@ def test_bad_commands(words, status, message, capsys, tmp_path, monkeypatch):
 def test_the_papers_labels_keep_each_move(folder):
     [source] = read_sources([str(folder / "programs/kernel2.c")], print)
     trials = Trials(source.build(), DECISIONS["licm"])
-    examples = label(trials, "paper")
+    examples = label(trials, Labelling("paper"))
     assert [each.key for each in examples] == [
         each.key for each in trials.baselines["always"]["run"]
     ]
@@ -213,7 +213,7 @@ def test_the_papers_labels_keep_each_move(folder):
 def test_chain_labels_measure_the_whole_program(folder):
     [source] = read_sources([str(folder / "programs/kernel2.c")], print)
     trials = Trials(source.build(), DECISIONS["licm"])
-    first, start = label(trials, "chains")[0], trials.best_baseline()
+    first, start = label(trials, Labelling())[0], trials.best_baseline()
     other = min(map(trials.cost, trials.flips(start, "run", 0)))
     assert abs(first.saving) == abs(other - trials.cost(start))
     assert first.saving > 0
