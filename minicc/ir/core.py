@@ -52,6 +52,7 @@ class Call(NamedTuple):
     named: int | None = None  # in a variadic call, how many arguments come before the dots
     site: CallPath = ()  # the source call, after the calls that it was inlined through
     signature: str = ""  # of an indirect call; see `Function.signature`
+    pure: bool = False  # in low IR: the callee returns, and changes no memory
 
 
 class Access(NamedTuple):
@@ -271,6 +272,7 @@ class Module:
         self.globals: dict[str, Global] = {}
         self.loops: dict[str, LoopFact] = {}
         self.restrictions: list[Restriction] = []
+        self.weak_references: list[str] = []  # external names that are null if nothing defines them
 
     def add_loop(self, fact: LoopFact) -> str:
         """Register a loop, and return the name by which its marks refer to it."""
@@ -284,5 +286,5 @@ class Module:
         new = Module()
         new.functions = {name: function.copy() for name, function in self.functions.items()}
         new.globals, new.loops = dict(self.globals), dict(self.loops)
-        new.restrictions = list(self.restrictions)
+        new.restrictions, new.weak_references = list(self.restrictions), list(self.weak_references)
         return new

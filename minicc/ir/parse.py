@@ -157,6 +157,7 @@ class _Parser(_Line):
         else:
             readers = {
                 "global": self.variable,
+                "weak": lambda: self.module.weak_references.append(self.new_symbol()),
                 "loop": self.loop,
                 "restrict": self.restriction,
                 "func": self.function,
@@ -323,6 +324,7 @@ class _Parser(_Line):
             instr.aux = Mark(kind, name, found.get("path", ()))
         elif instr.op == "call":
             found = self.options(
+                ("pure",),
                 types=lambda: self.several(self.type),
                 named=self.count,
                 site=words,

@@ -15,6 +15,7 @@ def format_module(module: Module, *, locations: bool = True) -> str:
     printer = _Printer(locations)
     head = [
         *(printer.variable(variable) for variable in module.globals.values()),
+        *(f"weak @{_word(name)}" for name in module.weak_references),
         *(printer.loop(name, fact) for name, fact in module.loops.items()),
         *(printer.restriction(restriction) for restriction in module.restrictions),
     ]
@@ -146,6 +147,7 @@ def _aux(instr: Instr, block: Block) -> str:
             aux.named is not None and f"named={aux.named}",
             len(aux.site) and "site=" + ",".join(map(_word, aux.site)),
             aux.signature and f"signature={_word(aux.signature)}",
+            aux.pure and "pure",
         )
     if isinstance(aux, tuple) and aux:
         return "cases=" + ",".join(f"{value}:{block.succs[n]}" for value, n in instr.cases)

@@ -14,12 +14,10 @@ from minicc.ir.edit import merge_edges, remove_unreachable
 from minicc.ir.text import format_instr
 from minicc.passes.context import Context
 from minicc.passes.low.loop_view import View
-from minicc.targets.tricore.expand import ROUTINES
 from minicc.targets.tricore.isa import FORMS
 from minicc.targets.tricore.lowir import ACCESS_SIZE, ACCESSES, LOADS, PURE, STORES
 from minicc.targets.tricore.memory import may_overlap
 
-_ARITHMETIC_ROUTINES = frozenset(ROUTINES.values())
 _MOST_STORES = 64  # to one object, beyond which a load from it is not compared with each
 
 
@@ -126,15 +124,9 @@ class _Memory:
                 if instr.op in STORES:
                     self.stores.setdefault(instr.access.base, []).append(instr)
                 self.volatile |= instr.op in ACCESSES and instr.access.volatile
-                self.opaque |= instr.op in ("barrier", "setstack") or self.is_opaque_call(instr)
+                self.opaque |= instr.op in ("barrier", "setstack")
+                self.opaque |= instr.op == "call" and not instr.call.pure
         self.ends = [*loop.latches, *dict.fromkeys(block for block, _ in loop.exits())]
-
-    def is_opaque_call(self, instr: Instr) -> bool:
-        if instr.op != "call":
-            return False
-        name = instr.args[0].name if isinstance(instr.args[0], Addr) else ""
-        callee = self.module.functions.get(name)
-        return not callee.attrs & {"pure", "const"} if callee else name not in _ARITHMETIC_ROUTINES
 
     def may_hoist(self, load: Instr, block: Block) -> bool:
         if load.access.volatile or self.may_change(load):

@@ -101,7 +101,7 @@ class _Expander:
         return Builder(self.fn, self.here.instrs, instr.loc)
 
     def routine(self, instr: Instr) -> None:
-        callee, call = Addr(ROUTINES[instr.op, instr.type]), Call(arg_types(instr))
+        callee, call = Addr(ROUTINES[instr.op, instr.type]), Call(arg_types(instr), pure=True)
         if instr.op in FLOAT_COMPARISONS:
             sign = self.builder(instr).value("call", "i32", callee, *instr.args, aux=call)
             instr.become(instr.op[1:], [sign, 0])

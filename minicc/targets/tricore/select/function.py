@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from minicc.analysis.aliases import Aliases
-from minicc.ir.core import Access, Addr, Block, Call, Function, Instr, Module, Operand, Reg, Slot
+from minicc.ir.core import Access, Addr, Block, Function, Instr, Module, Operand, Reg, Slot
 from minicc.ir.edit import use_counts
 from minicc.ir.ops import COMPARISONS, FLOAT_COMPARISONS, IN_REGISTER, arg_types, wrap
 from minicc.targets.tricore import abi
@@ -42,6 +42,7 @@ class _Selector(Pairs):
         aliases = Aliases(fn, module)
         if fn.slots and any(i.op in ("load", "store") and i.access.volatile for i in fn.instrs()):
             aliases.follow_slots(fn)  # one of unknown origin is charged as a peripheral's
+        self.functions = module.functions
         self.defs = fn.definitions()
         self.uses = use_counts(fn)
         self.accesses = {
@@ -239,8 +240,14 @@ class _Selector(Pairs):
         regs = [reg for arg, type in in_registers for reg in self.registers(arg, type)]
         if not (isinstance(callee, Addr) and callee == Addr(callee.name)):
             callee = self.register(callee, "ptr")
-        aux = Call(tuple(type for _, type in in_registers), None, call.site, call.signature)
+        types = tuple(type for _, type in in_registers)
+        aux = call._replace(types=types, named=None, pure=call.pure or self.is_pure(callee))
         return self.raw("call", _part_types(instr.type), [callee, *regs], aux).dsts
+
+    def is_pure(self, callee: Operand) -> bool:
+        """The call itself says so from here on, so that later passes need only one function."""
+        known = self.functions.get(callee.name) if isinstance(callee, Addr) else None
+        return known is not None and bool(known.attrs & {"pure", "const"})
 
     def terminator(self, block: Block) -> None:
         last = block.last
