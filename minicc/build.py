@@ -10,12 +10,12 @@ from minicc.advice.advisor import Advisor, Advisors
 from minicc.errors import Diagnostic, InputError, UsageError, suggestion
 from minicc.files import read_text
 from minicc.inputs import read_program
-from minicc.ir.core import Function, Instr, Module
+from minicc.ir.core import Addr, Call, Function, Instr, Module
 from minicc.ir.facts import Mark
 from minicc.link.image import Image
 from minicc.link.layout import arrange
-from minicc.link.linker import Program, Target, link, references
-from minicc.link.merge import number_calls
+from minicc.link.linker import FINISH, PROVIDED, Program, Target, link, references
+from minicc.link.merge import number_calls, resolve_weak
 from minicc.options import Options
 from minicc.passes.context import Context
 from minicc.passes.pipeline import Pipeline, blame, steps_for
@@ -55,9 +55,9 @@ class Build:
         options.chosen_passes()  # a usage error should not wait for the front end
         with blame("front end"):
             module, options, self.warnings = read_program([str(path) for path in paths], options)
-        if options.warn:
-            for warning in self.warnings:
-                options.warn(warning)
+        if whole:
+            resolve_weak(module, {*MEMBERS, *PROVIDED})
+            _gather_destructors(module)
         self.options = options
         self.target = _target(options)
         self.facts = tuple((path, read_text(path)) for path in options.facts)
@@ -115,7 +115,7 @@ class Build:
             dict(self.summaries),
             self.facts,
         )
-        _add_runtime(program)
+        add_runtime(program)
         with blame("link"):
             return link(program, self.target)
 
@@ -143,26 +143,44 @@ def _target(options: Options) -> Target:
     return Target(machine, code_memory, options.data_memory or "auto", options.stack_size, align)
 
 
+def _source_name(fn: Function) -> str:
+    return re.sub(r"\.u\d+$", "", fn.name)
+
+
 def _called(module: Module, name: str) -> list[Function]:
     """The functions of this name in the source: statics in several files can share one."""
-    return [fn for fn in module.functions.values() if re.sub(r"\.u\d+$", "", fn.name) == name]
+    return [fn for fn in module.functions.values() if _source_name(fn) == name]
 
 
 def _find_entry(module: Module, name: str | None, required: bool) -> str:
     if name:
-        found = _called(module, name) or [fn for fn in module.functions.values() if fn.name == name]
+        file, _, bare = name.rpartition(":")
+        found = [
+            fn
+            for fn in _called(module, bare) or filter(None, [module.functions.get(bare)])
+            if not file or f"/{fn.loc.file}".endswith(f"/{file}")
+        ]
         found = [fn for fn in found if fn.linkage != "internal"] or found
     else:
         found = [fn for fn in module.functions.values() if "entrypoint" in fn.attrs]
         found = found or _called(module, "main")
     if len(found) > 1:
-        names = ", ".join(f"'{fn.name}'" for fn in found)
+        names = ", ".join(f"{fn.loc.file}:{_source_name(fn)}" for fn in found)
         raise InputError(f"there are several entries ({names}); choose with --entry", found[1].loc)
     if found or not required:
         return found[0].name if found else ""
     if name:
         raise InputError(f"there is no function '{name}'{suggestion(name, module.functions)}")
     raise NoEntry("undefined reference to 'main'; a task without one needs --entry NAME")
+
+
+def _gather_destructors(module: Module) -> None:
+    """Replace the runtime's empty FINISH by one that calls them, last first."""
+    destructors = [name for name, fn in module.functions.items() if "destructor" in fn.attrs]
+    if destructors:
+        module.functions[FINISH] = finish = Function(FINISH)
+        calls = [Instr("call", args=[Addr(name)], aux=Call(())) for name in reversed(destructors)]
+        finish.new_block().instrs = [*calls, Instr("ret")]
 
 
 def _mark_roots(module: Module, entry: str, whole: bool) -> None:
@@ -199,7 +217,7 @@ def _place_counts(module: Module, files: Sequence[tuple[str, str]]) -> tuple[str
     return tuple(dict.fromkeys(mark.name for mark in marks if mark.kind == "count"))
 
 
-def _add_runtime(program: Program) -> None:
+def add_runtime(program: Program) -> None:
     """Add the functions and objects of the runtime that the program reaches, and no others."""
     functions, variables = program.functions, program.variables
     used = [name for name, _, _ in references(functions.values(), variables.values())]

@@ -41,6 +41,8 @@ def steps_for(passes: Sequence[str]) -> list[str]:
 def steps_from(module: Module, passes: Sequence[str], named: Sequence[str] = ()) -> list[str]:
     """The steps that take IR of any stage through `passes`, and through any step in `named`."""
     stages = {fn.stage for fn in module.functions.values()} or {"high"}
+    if "coalesced" in stages:  # a function in which nothing could be joined stays "low"
+        stages.discard("low")
     if len(stages) > 1:
         raise InputError("the functions are at different stages")
     (stage,) = stages

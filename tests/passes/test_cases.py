@@ -1,14 +1,6 @@
-"""Runs every case of the files tests/passes/*/PASS.ir. Their format:
+"""Runs every case of the files tests/passes/*/PASS.ir, whose format docs/passes.md gives.
 
-    ;; case adding zero                 starts a case and names it
-    ;; passes simplify dce              default: the name of the file
-    ;; size                             as under -Os
-    ;; run f(3, @table+4) = 7           interpreted before and after; the result is optional
-    func @f(...) { ... }                the input
-    ;; expect                           then the functions and globals that must come out
-
-In place of `expect`: `;; unchanged`, or any of `;; has TEXT`, `;; lacks TEXT`, `;; count N TEXT`.
-`minicc.testing` has the details. Run one file with `pytest tests/passes/test_cases.py -k gvn.ir`.
+Run one file with `pytest tests/passes/test_cases.py -k gvn.ir`.
 """
 
 from pathlib import Path

@@ -8,6 +8,7 @@ from minicc.analysis.loops import Loops
 from minicc.ir.core import Block, Function, Instr, Reg
 from minicc.ir.edit import remove_unreachable
 from minicc.passes.context import Context
+from minicc.targets.tricore.abi import SP
 from minicc.targets.tricore.cells import MASK, live_in, reads, writes
 from minicc.targets.tricore.lowir import BRANCHES, PURE, STORES
 from minicc.targets.tricore.memory import may_overlap
@@ -74,7 +75,8 @@ def _lift_edge_moves(fn: Function) -> bool:
         if test.last.op not in BRANCHES or not 0 < len(moves) <= _MOST_EDGE_MOVES:
             continue
         (other,) = [succ for succ in test.succs if succ is not edge]
-        needed, late = live[other] | reads(test.last), writes(test.last)
+        # Callees and interrupts use the stack pointer without naming it.
+        needed, late = live[other] | reads(test.last) | MASK[SP], writes(test.last)
         if other not in loops.innermost[edge].blocks and all(
             move.op in PURE and not writes(move) & needed and not reads(move) & late
             for move in moves

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from minicc.ir.core import Function, Instr
 from minicc.passes.context import Context
-from minicc.targets.tricore.abi import CELLS
+from minicc.targets.tricore.abi import CELLS, SP
 from minicc.targets.tricore.errata import nops_between
 from minicc.targets.tricore.isa import FORMS
 from minicc.targets.tricore.lowir import ACCESSES, BRANCHES, READS_CARRY, SETS_CARRY, STORES
@@ -18,15 +18,19 @@ from minicc.targets.tricore.memory import may_overlap
 _LONGEST_REGION = 96  # keeps the work linear; little is gained from looking further
 _FENCES = frozenset({"call", "barrier", "jump", "ret", "trap", "table"}) | BRANCHES
 
+# The cells that an op reads or writes without naming them. Reading the stack pointer keeps an
+# access from moving to where its memory is freed, and an interrupt could overwrite it.
+_CARRY = (32,)
+_ALSO_READS = dict.fromkeys(READS_CARRY, _CARRY) | dict.fromkeys(ACCESSES, CELLS[SP])
+_SETS_CARRY = SETS_CARRY | READS_CARRY
+
 
 class _Node:
-    """One instruction, or two that the carry flag keeps together."""
-
-    __slots__ = ("busy", "height", "instrs", "is_ip", "latency", "ready", "succs", "waiting")
+    __slots__ = ("busy", "height", "instr", "is_ip", "latency", "ready", "succs", "waiting")
 
     def __init__(self, instr: Instr, machine: Machine) -> None:
         form = FORMS[instr.op][0]
-        self.instrs = [instr]
+        self.instr = instr
         self.is_ip = form.pipe == "ip"
         self.busy, self.latency = machine.units[form.unit]
         self.succs: list[tuple[_Node, int]] = []  # each with the cycles that it must wait
@@ -46,7 +50,7 @@ def run(fn: Function, ctx: Context) -> bool:
                 region = []
             else:
                 region.append(instr)
-                if len(region) >= _LONGEST_REGION and instr.op not in SETS_CARRY:
+                if len(region) >= _LONGEST_REGION:
                     ordered += _schedule(region, None, machine)
                     region = []
         changed |= ordered != block.instrs
@@ -69,7 +73,7 @@ def _schedule(region: list[Instr], fence: Instr | None, machine: Machine) -> lis
         return max(node.ready, ip_free if node.is_ip else ls_free)
 
     def urgency(node: _Node) -> tuple[int, bool, int]:
-        nops = nops_between(ordered[-1].op, node.instrs[0].op) if ordered else 0
+        nops = nops_between(ordered[-1].op, node.instr.op) if ordered else 0
         # Of two that could start together the integer one goes first: the other can join it.
         return start(node) + nops, not node.is_ip, -node.height
 
@@ -79,7 +83,7 @@ def _schedule(region: list[Instr], fence: Instr | None, machine: Machine) -> lis
         issued = start(node)
         ip_free = issued + node.busy
         ls_free = ip_free - node.is_ip
-        ordered += node.instrs
+        ordered.append(node.instr)
         for succ, wait in node.succs:
             succ.ready = max(succ.ready, issued + wait)
             succ.waiting -= 1
@@ -100,21 +104,16 @@ def _dependences(region: list[Instr], fence: Instr | None, machine: Machine) -> 
             nodes[-1].waiting += 1
 
     for instr in region:
-        if instr.op in READS_CARRY and nodes:
-            nodes[-1].instrs.append(instr)
-            nodes[-1].busy += 1
-            nodes[-1].latency += 1
-        else:
-            nodes.append(_Node(instr, machine))
-        node = nodes[-1]
-        for arg in instr.args:
-            for cell in CELLS.get(arg, ()):
+        nodes.append(node := _Node(instr, machine))
+        for cells in (*(CELLS.get(arg, ()) for arg in instr.args), _ALSO_READS.get(instr.op, ())):
+            for cell in cells:
                 if cell in writer:
                     follow(*writer[cell])
                 readers.setdefault(cell, []).append(node)
-        for dst in instr.dsts:
-            is_step = instr.op[-1] == "+" and dst is instr.dsts[-1]
-            for cell in CELLS[dst]:
+        written = [CELLS[dst] for dst in instr.dsts] + [_CARRY] * (instr.op in _SETS_CARRY)
+        for cells in written:
+            is_step = instr.op[-1] == "+" and cells is written[-1]
+            for cell in cells:
                 for reader in readers.pop(cell, ()):
                     follow(reader, 0)
                 if cell in writer:
@@ -122,7 +121,7 @@ def _dependences(region: list[Instr], fence: Instr | None, machine: Machine) -> 
                 writer[cell] = node, 1 if is_step else node.latency
         if instr.op in ACCESSES:
             for earlier in accesses:
-                if _must_keep_order(earlier.instrs[0], instr):
+                if _must_keep_order(earlier.instr, instr):
                     follow(earlier, 0)
             accesses.append(node)
 

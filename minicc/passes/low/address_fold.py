@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from minicc.ir.core import Addr, Function, Instr, Operand
 from minicc.ir.edit import users
+from minicc.ir.graph import reverse_postorder
 from minicc.passes.context import Context
 from minicc.targets.tricore import abi
 from minicc.targets.tricore.frame import likely_offsets
@@ -21,7 +22,7 @@ _WITH_OFFSET = frozenset({"lea", *(op for op in ACCESSES if op[-1] != "+")})
 def run(fn: Function, ctx: Context) -> bool:
     folder = _Folder(fn, ctx)
     changed = False
-    for block in fn.blocks:
+    for block in reverse_postorder(fn.entry):  # an address before its users
         instrs, block.instrs = block.instrs, []
         for instr in instrs:
             if instr.op in _WITH_OFFSET:

@@ -2,12 +2,15 @@
 
     check(before, "simplify", expect=after, runs=[Run("f", (3, 4))])
 
-runs the pass on IR text, verifies the result, compares it with the expected text, and interprets
-the IR before and after. `read_cases` reads such checks from a file:
+runs the pass on IR text, verifies the result, compares it with the expected text, and runs the IR
+before and after: high IR in the interpreter, and any other in the simulator. Selection and
+allocation run where a pass needs them, or where they are named. `read_cases` reads such checks
+from a file:
 
     ;; case adding zero                 starts a case and names it
     ;; passes simplify dce              default: the name of the file
     ;; size                             as under -Os
+    ;; heuristic licm=always            as --heuristic
     ;; run f(3, @table+4) = 7           any number of these; the result is optional
     func @f(...) { ... }                the input
     ;; expect                           the functions and globals that follow must come out,
@@ -25,7 +28,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from minicc.errors import InputError, Loc
+from minicc.advice.advisor import Advisors
+from minicc.advice.choose import Search, choose_advisors
+from minicc.errors import InputError, Loc, UsageError
 from minicc.files import read_text
 from minicc.ir.core import Addr, Function, Module, Operand, Reg
 from minicc.ir.graph import reverse_postorder
@@ -33,11 +38,17 @@ from minicc.ir.interpret import Event, Outcome, interpret
 from minicc.ir.parse import parse_module
 from minicc.ir.text import format_function, format_module
 from minicc.ir.verify import verify_module
+from minicc.link.layout import arrange
 from minicc.passes.context import Context
+from minicc.passes.pipeline import ALLOCATE, SELECT, Hooks, Pipeline, steps_from
 from minicc.passes.table import find_pass
+from minicc.targets.tricore.abi import REGISTERS
+from minicc.targets.tricore.lowir import LOW
 
 # The name of a pass, or a pass's `run`.
 Step = str | Callable[[Function, Context], bool]
+
+_DIRECTIVES = ("passes", "size", "heuristic", "run", "expect", "unchanged", "has", "lacks", "count")
 
 
 class Run(NamedTuple):
@@ -47,14 +58,17 @@ class Run(NamedTuple):
 
 
 def parse(text: str, path: str = "<ir>") -> Module:
-    module = parse_module(text, path)
-    verify_module(module)
+    module = parse_module(text, path, REGISTERS)
+    verify_module(module, LOW)
     return module
 
 
 def run_pass(step: Step, ctx: Context) -> bool:
     """Run a pass on the whole of `ctx.module`, and verify its output and its return value."""
     module = ctx.module
+    if isinstance(step, str) and step in (SELECT, ALLOCATE):
+        Pipeline(ctx, [step], Hooks(verify=True)).run()
+        return True
     before = format_module(module)
     home = importlib.import_module(find_pass(step).home) if isinstance(step, str) else None
     if home and hasattr(home, "run_module"):
@@ -64,25 +78,53 @@ def run_pass(step: Step, ctx: Context) -> bool:
         assert callable(run)
         results = [run(fn, ctx) for fn in list(module.functions.values())]
         changed = any(results)
-    verify_module(module)
+    verify_module(module, LOW)
     after = format_module(module)
     assert changed == (after != before), f"{step} returned {changed}; its output is\n{after}"
     return changed
 
 
-def optimise(source: str | Module, *steps: Step, size: bool = False) -> Module:
+def optimise(
+    source: str | Module, *steps: Step, size: bool = False, heuristics: Sequence[str] = ()
+) -> Module:
     """What the passes make of IR text, or of a copy of a module."""
     module = parse(source) if isinstance(source, str) else source.copy()
-    ctx = Context(module, size=size)
+    ctx = Context(module, size=size, advisors=_advisors(heuristics))
+    if not _is_high(module):
+        ctx.near = arrange(module.globals.values()).offsets
     for step in steps:
-        run_pass(step, ctx)
+        for needed in _leading_to(step, module):
+            run_pass(needed, ctx)
     return module
 
 
+def _leading_to(step: Step, module: Module) -> Sequence[Step]:
+    if not isinstance(step, str):
+        return [step]
+    return steps_from(module, [] if step in (SELECT, ALLOCATE) else [step], [step])
+
+
+def _advisors(heuristics: Sequence[str]) -> Advisors:
+    advisors = Advisors()
+    for decision, advisor in choose_advisors(heuristics).items():
+        if isinstance(advisor, Search):
+            raise UsageError(f"{decision}=search needs the whole program, linked")
+        advisors.by_decision[decision] = advisor
+    return advisors
+
+
+def _is_high(module: Module) -> bool:
+    return all(fn.stage == "high" for fn in module.functions.values())
+
+
 def canonical(fn: Function) -> str:
-    """The text of a function, with blocks in a standard order and everything named by position."""
+    """The text of a function, with everything named by position.
+
+    Blocks are put in a standard order, except in late IR, where their order is the code's.
+    """
     fn = fn.copy()
-    fn.blocks = reverse_postorder(fn.entry)
+    if fn.stage != "late":
+        fn.blocks = reverse_postorder(fn.entry)
     position = {block: n for n, block in enumerate(fn.blocks)}
     regs = [*fn.params, *(dst for instr in fn.instrs() for dst in instr.dsts)]
     names = {reg: Reg(f"%{n}", reg.type) for n, reg in enumerate(regs) if reg.name[0] == "%"}
@@ -110,7 +152,7 @@ def canonical(fn: Function) -> str:
 
 def assert_matches(module: Module, expected: str) -> None:
     """The functions and globals of `expected` must be in `module`, up to naming."""
-    wanted = parse_module(expected, "<expected>")
+    wanted = parse_module(expected, "<expected>", REGISTERS)
     for name, variable in wanted.globals.items():
         assert module.globals.get(name) == variable, f"@{name} is {module.globals.get(name)}"
     for name, fn in wanted.functions.items():
@@ -143,6 +185,25 @@ def assert_same_behaviour(
     return new
 
 
+def assert_same_on_machine(before: Module, after: Module, runs: Sequence[Run]) -> None:
+    """In the simulator, both must give the same result and memory, and pass marks as often."""
+    from minicc.testing.machine import Executable
+
+    executables = [Executable(before), Executable(after)]
+    for run in runs:
+        old, new = (each.call(before.functions[run.function], run.args) for each in executables)
+        where, shown = f"{run.function}{run.args}", format_module(after, locations=False)
+        assert run.result in (None, old.result), f"{where} gives {old.result} before any pass"
+        assert new.result == old.result, f"{where} gave {old.result}, now {new.result}:\n{shown}"
+        for name, data in new.memory.items():
+            assert data == old.memory.get(name, data), f"{where} changes @{name}:\n{shown}"
+        was, now = (
+            (outcome.counts, {name: outcome.loops.get(name) for name in before.loops})
+            for outcome in (old, new)
+        )
+        assert now == was, f"{where} passed {was}, now {now}:\n{shown}"
+
+
 def _is_thinned(new: list[Event], old: list[Event]) -> bool:
     def essential(trace: list[Event]) -> list[Event]:
         return [event for event in trace if event[0] not in ("enter", "iter")]
@@ -157,12 +218,16 @@ def check(
     expect: str | None = None,
     runs: Iterable[Run] = (),
     size: bool = False,
+    heuristics: Sequence[str] = (),
 ) -> Module:
     """Optimise `source`, compare with `expect` (pass `source` if nothing may change), and run."""
     before = parse(source)
-    after = optimise(before, *steps, size=size)
-    for run in runs:
-        assert_same_behaviour(before, after, run, drops_iterations="loop-delete" in steps)
+    after = optimise(before, *steps, size=size, heuristics=heuristics)
+    if _is_high(after):
+        for run in runs:
+            assert_same_behaviour(before, after, run, drops_iterations="loop-delete" in steps)
+    elif runs := list(runs):
+        assert_same_on_machine(before, after, runs)
     if expect is not None:
         assert_matches(after, expect)
     return after
@@ -178,9 +243,17 @@ class Case(NamedTuple):
     counts: tuple[tuple[str, int | None], ...]  # how often each text occurs; None for "at all"
     runs: tuple[Run, ...]
     size: bool
+    heuristics: tuple[str, ...] = ()
 
     def check(self) -> None:
-        after = check(self.source, *self.passes, expect=self.expect, runs=self.runs, size=self.size)
+        after = check(
+            self.source,
+            *self.passes,
+            expect=self.expect,
+            runs=self.runs,
+            size=self.size,
+            heuristics=self.heuristics,
+        )
         text = format_module(after, locations=False)
         for words, wanted in self.counts:
             found = len(re.findall(rf"(?<![\w%]){re.escape(words)}(?!\w)", text))
@@ -195,9 +268,7 @@ def read_cases(path: Path) -> list[Case]:
 
 def _read_case(chunk: str, path: Path) -> Case:
     name, _, body = chunk.partition("\n")
-    said: dict[str, list[str]] = {
-        key: [] for key in ("passes", "size", "run", "expect", "unchanged", "has", "lacks", "count")
-    }
+    said: dict[str, list[str]] = {key: [] for key in _DIRECTIVES}
     for key, rest in re.findall(r"^;; *(\S+) *(.*)", body, flags=re.M):
         if key not in said:
             raise InputError(f"case {name!r}: unknown directive {key!r}", Loc(str(path)))
@@ -215,7 +286,8 @@ def _read_case(chunk: str, path: Path) -> Case:
         path.stem.replace("_", "-"),
     )
     runs = tuple(_read_run(line, path) for line in said["run"])
-    return Case(name.strip(), passes, source, expect, counts, runs, bool(said["size"]))
+    size, heuristics = bool(said["size"]), tuple(said["heuristic"])
+    return Case(name.strip(), passes, source, expect, counts, runs, size, heuristics)
 
 
 def _read_run(line: str, path: Path) -> Run:
