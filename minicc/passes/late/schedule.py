@@ -18,19 +18,15 @@ from minicc.targets.tricore.memory import may_overlap
 _LONGEST_REGION = 96  # keeps the work linear; little is gained from looking further
 _FENCES = frozenset({"call", "barrier", "jump", "ret", "trap", "table"}) | BRANCHES
 
-# The cells that an op reads or writes without naming them. Reading the stack pointer keeps an
-# access from moving to where its memory is freed, and an interrupt could overwrite it.
-_CARRY = (32,)
-_ALSO_READS = dict.fromkeys(READS_CARRY, _CARRY) | dict.fromkeys(ACCESSES, CELLS[SP])
-_SETS_CARRY = SETS_CARRY | READS_CARRY
-
 
 class _Node:
-    __slots__ = ("busy", "height", "instr", "is_ip", "latency", "ready", "succs", "waiting")
+    """One instruction, or two that the carry flag keeps together."""
+
+    __slots__ = ("busy", "height", "instrs", "is_ip", "latency", "ready", "succs", "waiting")
 
     def __init__(self, instr: Instr, machine: Machine) -> None:
         form = FORMS[instr.op][0]
-        self.instr = instr
+        self.instrs = [instr]
         self.is_ip = form.pipe == "ip"
         self.busy, self.latency = machine.units[form.unit]
         self.succs: list[tuple[_Node, int]] = []  # each with the cycles that it must wait
@@ -42,20 +38,36 @@ def run(fn: Function, ctx: Context) -> bool:
     for block in fn.blocks:
         ordered: list[Instr] = []
         region: list[Instr] = []
+        pinned = _parted_carries(block.instrs)
         for instr in block.instrs:
             if instr.op == "mark":
                 ordered.append(instr)
-            elif instr.op in _FENCES:
+            elif instr.op in _FENCES or instr in pinned:
                 ordered += [*_schedule(region, instr, machine), instr]
                 region = []
             else:
                 region.append(instr)
-                if len(region) >= _LONGEST_REGION:
+                if len(region) >= _LONGEST_REGION and instr.op not in SETS_CARRY:
                     ordered += _schedule(region, None, machine)
                     region = []
         changed |= ordered != block.instrs
         block.instrs = ordered
     return changed
+
+
+def _parted_carries(instrs: list[Instr]) -> set[Instr]:
+    """Where spill code parts the two halves of a long addition, all of it stays as it is.
+
+    SHA and the FPU write the carry flag too, so nothing else may come between them.
+    """
+    pinned: set[Instr] = set()
+    setter = 0
+    for n, instr in enumerate(instrs):
+        if instr.op in READS_CARRY and n > setter + 1:
+            pinned.update(instrs[setter : n + 1])
+        if instr.op in SETS_CARRY or instr.op in READS_CARRY:
+            setter = n
+    return pinned
 
 
 def _schedule(region: list[Instr], fence: Instr | None, machine: Machine) -> list[Instr]:
@@ -73,7 +85,7 @@ def _schedule(region: list[Instr], fence: Instr | None, machine: Machine) -> lis
         return max(node.ready, ip_free if node.is_ip else ls_free)
 
     def urgency(node: _Node) -> tuple[int, bool, int]:
-        nops = nops_between(ordered[-1].op, node.instr.op) if ordered else 0
+        nops = nops_between(ordered[-1].op, node.instrs[0].op) if ordered else 0
         # Of two that could start together the integer one goes first: the other can join it.
         return start(node) + nops, not node.is_ip, -node.height
 
@@ -83,7 +95,7 @@ def _schedule(region: list[Instr], fence: Instr | None, machine: Machine) -> lis
         issued = start(node)
         ip_free = issued + node.busy
         ls_free = ip_free - node.is_ip
-        ordered.append(node.instr)
+        ordered += node.instrs
         for succ, wait in node.succs:
             succ.ready = max(succ.ready, issued + wait)
             succ.waiting -= 1
@@ -104,16 +116,22 @@ def _dependences(region: list[Instr], fence: Instr | None, machine: Machine) -> 
             nodes[-1].waiting += 1
 
     for instr in region:
-        nodes.append(node := _Node(instr, machine))
-        for cells in (*(CELLS.get(arg, ()) for arg in instr.args), _ALSO_READS.get(instr.op, ())):
-            for cell in cells:
+        if instr.op in READS_CARRY and nodes:
+            nodes[-1].instrs.append(instr)
+            nodes[-1].busy += 1
+            nodes[-1].latency += 1
+        else:
+            nodes.append(_Node(instr, machine))
+        node = nodes[-1]
+        # No access may move to where its stack memory is freed: an interrupt could overwrite it.
+        for arg in (*instr.args, SP) if instr.op in ACCESSES else instr.args:
+            for cell in CELLS.get(arg, ()):
                 if cell in writer:
                     follow(*writer[cell])
                 readers.setdefault(cell, []).append(node)
-        written = [CELLS[dst] for dst in instr.dsts] + [_CARRY] * (instr.op in _SETS_CARRY)
-        for cells in written:
-            is_step = instr.op[-1] == "+" and cells is written[-1]
-            for cell in cells:
+        for dst in instr.dsts:
+            is_step = instr.op[-1] == "+" and dst is instr.dsts[-1]
+            for cell in CELLS[dst]:
                 for reader in readers.pop(cell, ()):
                     follow(reader, 0)
                 if cell in writer:
@@ -121,7 +139,7 @@ def _dependences(region: list[Instr], fence: Instr | None, machine: Machine) -> 
                 writer[cell] = node, 1 if is_step else node.latency
         if instr.op in ACCESSES:
             for earlier in accesses:
-                if _must_keep_order(earlier.instr, instr):
+                if _must_keep_order(earlier.instrs[0], instr):
                     follow(earlier, 0)
             accesses.append(node)
 
