@@ -98,6 +98,17 @@ def make_jump(block: Block, target: Block) -> None:
     block.succs = [target]
 
 
+def set_cases(block: Block, cases: Iterable[tuple[int, Block]], default: Block | None) -> None:
+    """Set the edges of a switch, or of a table if there is no default. Phis are not touched."""
+    position = {default: 0} if default else {}
+    block.last.aux = tuple(
+        (value, position.setdefault(target, len(position)))
+        for value, target in cases
+        if target is not default
+    )
+    block.succs = list(position)
+
+
 def redirect(block: Block, old: Block, new: Block) -> None:
     """Point an edge at a block that is not yet a successor. Phis are the caller's business."""
     block.succs[block.succs.index(old)] = new

@@ -7,6 +7,7 @@ no store unless the other arm stores to the same place.
 
 from __future__ import annotations
 
+from minicc.analysis.arcs import arc_of
 from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand
 from minicc.ir.edit import (
     Builder,
@@ -19,7 +20,6 @@ from minicc.ir.edit import (
 from minicc.ir.graph import cycle_headers, reverse_postorder
 from minicc.ir.ops import COMPARISONS, IN_REGISTER, PURE, SIZE
 from minicc.passes.context import Context
-from minicc.passes.high.arcs import arc_of
 from minicc.passes.high.dce import sweep
 
 _LONGEST_ARM = 8

@@ -10,10 +10,16 @@ from typing import NamedTuple
 from minicc.analysis import intervals
 from minicc.analysis.intervals import Interval
 from minicc.ir.core import Addr, Block, Function, Global, Instr, Module, Operand, Reg
-from minicc.ir.edit import Builder, add_source, incoming, remove_source, remove_unreachable
+from minicc.ir.edit import (
+    Builder,
+    add_source,
+    incoming,
+    remove_source,
+    remove_unreachable,
+    set_cases,
+)
 from minicc.ir.ops import SIZE, narrow, wrap
 from minicc.passes.context import Context
-from minicc.passes.high.switches import set_cases
 
 # A table with its range check takes about 10 cycles, and a level of the tree 2 or 3.
 _FEWEST_FOR_TABLE = 7

@@ -5,6 +5,7 @@ A loop header is never copied, so no loop becomes irreducible. Marks are copied 
 
 from __future__ import annotations
 
+from minicc.analysis.constants import Evaluator, taken_successor
 from minicc.analysis.costs import code_size
 from minicc.analysis.ranges import Test, edge_tests
 from minicc.ir.core import Block, Function, Module, Operand, Reg
@@ -13,7 +14,6 @@ from minicc.ir.graph import cycle_headers, reverse_postorder
 from minicc.ir.ops import COMPARISONS, PURE
 from minicc.ir.ssa import Versions, note_copies, restore_ssa
 from minicc.passes.context import Context
-from minicc.passes.high.constants import Evaluator, taken_successor
 from minicc.passes.high.dce import sweep
 from minicc.passes.high.simplify_cfg import tidy
 

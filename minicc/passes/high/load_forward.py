@@ -12,11 +12,11 @@ from typing import NamedTuple
 from minicc.analysis.aliases import Location
 from minicc.analysis.effects import MEMORY_OPS, Effects, Memory
 from minicc.analysis.loops import Loop, Loops
+from minicc.ir.convert import as_loaded
 from minicc.ir.core import Block, Function, Instr, Module, Operand, Reg
 from minicc.ir.edit import Builder, substitute
 from minicc.ir.ops import IN_REGISTER, SIZE
 from minicc.passes.context import Context
-from minicc.passes.high.convert import as_loaded
 
 _MOST_KNOWN = 48  # a value that is older would be spilled before it was used
 _MOST_CARRIED = 8

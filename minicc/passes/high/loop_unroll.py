@@ -11,6 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from minicc.analysis.calls import CallGraph
+from minicc.analysis.constants import Evaluator
 from minicc.analysis.costs import Heat, block_heat, code_size
 from minicc.analysis.induction import Induction
 from minicc.analysis.loops import Loop, Loops
@@ -19,9 +20,8 @@ from minicc.ir.edit import incoming, remove_unreachable
 from minicc.ir.facts import LoopFact
 from minicc.ir.ssa import Versions, restore_ssa
 from minicc.passes.context import Context
-from minicc.passes.high.constants import Evaluator
-from minicc.passes.high.rounds import Rounds
 from minicc.passes.loop_edit import live_outs, with_tidy_loops
+from minicc.passes.loop_rounds import Rounds
 
 _DEEPEST = 3
 _MOST_ROUNDS = 32  # of a loop that is unrolled fully

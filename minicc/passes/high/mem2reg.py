@@ -7,13 +7,13 @@ dropped afterwards: that prunes as liveness would, without a walk over the funct
 from __future__ import annotations
 
 from minicc.analysis.scopes import Scopes
+from minicc.ir.convert import as_loaded, reinterpret
 from minicc.ir.core import Addr, Block, Function, Instr, Operand, Reg
 from minicc.ir.dominators import Dominators
 from minicc.ir.edit import Builder
 from minicc.ir.graph import reachable
 from minicc.ir.ops import IN_REGISTER, SIZE
 from minicc.passes.context import Context
-from minicc.passes.high.convert import as_loaded, reinterpret
 
 _ROUNDS = 3  # promoting a pointer can free the slot that it pointed to
 

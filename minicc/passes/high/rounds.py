@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from minicc.analysis.constants import Evaluator, taken_successor
 from minicc.analysis.costs import instr_size
 from minicc.analysis.induction import Induction
 from minicc.ir.core import Block, Function, Instr, Operand, Reg
@@ -9,7 +10,6 @@ from minicc.ir.edit import add_source, incoming, redirect
 from minicc.ir.facts import Mark
 from minicc.ir.ops import PURE
 from minicc.ir.ssa import Versions
-from minicc.passes.high.constants import Evaluator, taken_successor
 
 _Values = dict[Operand, Operand]
 

@@ -9,12 +9,12 @@ from minicc.analysis.costs import block_heat
 from minicc.analysis.effects import MEMORY_OPS, Effects, Memory
 from minicc.analysis.induction import Induction
 from minicc.analysis.loops import Loop, Loops
+from minicc.ir.convert import as_loaded
 from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand
 from minicc.ir.edit import Builder, split_edge
 from minicc.ir.ops import IN_REGISTER
 from minicc.ir.ssa import values_on_entry
 from minicc.passes.context import Context
-from minicc.passes.high.convert import as_loaded
 from minicc.passes.loop_edit import Preheader, with_tidy_loops
 
 _REGISTERS = 6  # for the promoted locations of a loop and the loops around it

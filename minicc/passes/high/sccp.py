@@ -6,11 +6,11 @@ constants that go round loops, and chains of branches that decide one another.
 
 from __future__ import annotations
 
+from minicc.analysis.constants import Evaluator, taken_successor
 from minicc.ir.core import Block, Function, Instr, Operand, Reg
 from minicc.ir.edit import make_jump, remove_unreachable, substitute
 from minicc.ir.ops import PURE
 from minicc.passes.context import Context
-from minicc.passes.high.constants import Evaluator, taken_successor
 
 
 def run(fn: Function, ctx: Context) -> bool:

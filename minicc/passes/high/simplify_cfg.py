@@ -5,6 +5,7 @@ A block that holds a mark is not empty, so every path keeps its marks.
 
 from __future__ import annotations
 
+from minicc.analysis.constants import taken_successor
 from minicc.ir.core import Block, Function, Instr, Operand, Reg
 from minicc.ir.edit import (
     add_source,
@@ -13,12 +14,11 @@ from minicc.ir.edit import (
     remove_source,
     remove_unreachable,
     rename_source,
+    set_cases,
     substitute,
 )
 from minicc.ir.graph import cycle_headers, reverse_postorder
 from minicc.passes.context import Context
-from minicc.passes.high.constants import taken_successor
-from minicc.passes.high.switches import set_cases
 
 _ROUNDS = 4  # a longer chain of branches that decide one another is for sccp
 

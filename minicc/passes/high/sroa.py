@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from minicc.ir.convert import as_loaded, reinterpret
 from minicc.ir.core import Addr, Function, Instr, Operand
 from minicc.ir.edit import Builder
 from minicc.ir.ops import IN_REGISTER, SIZE, wrap
 from minicc.passes.context import Context
-from minicc.passes.high.convert import as_loaded, reinterpret
 
 _MOST_FIELDS = 64
 _LARGEST_COPY = 256  # bytes

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from minicc.analysis.constants import taken_successor
 from minicc.analysis.intervals import decide, within
 from minicc.analysis.ranges import Ranges, Test
 from minicc.ir.core import Block, Function, Instr, Operand, Reg
-from minicc.ir.edit import Builder, make_jump, remove_source, remove_unreachable, substitute
+from minicc.ir.edit import (
+    Builder,
+    make_jump,
+    remove_source,
+    remove_unreachable,
+    set_cases,
+    substitute,
+)
 from minicc.ir.ops import COMPARISONS, PURE
 from minicc.passes.context import Context
-from minicc.passes.high.constants import taken_successor
-from minicc.passes.high.switches import set_cases
 
 _KEEPS_FIRST = {"min": "le", "max": "ge", "umin": "ule", "umax": "uge"}
 _UNCHANGED_IN = {"sext8": (-128, 127), "sext16": (-32768, 32767), "abs": (0, 2**31 - 1)}

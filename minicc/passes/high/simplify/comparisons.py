@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from minicc.analysis.arcs import arc_of
 from minicc.ir.core import Instr, Operand
 from minicc.ir.fold import fold
 from minicc.ir.ops import BITS, COMPARISONS, NEGATED, exact_log2, unsigned, wrap
-from minicc.passes.high.arcs import arc_of
 from minicc.passes.high.simplify.rewriter import Rewriter, Rules
 
 rules = Rules()

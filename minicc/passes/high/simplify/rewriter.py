@@ -14,11 +14,11 @@ from typing import TypeVar
 
 from minicc.analysis import bits
 from minicc.analysis.bits import Bits
+from minicc.analysis.constants import Evaluator
 from minicc.ir.core import Block, Function, Instr, Module, Operand, Reg
 from minicc.ir.edit import Builder
 from minicc.ir.graph import reverse_postorder
 from minicc.ir.ops import MIRRORED, PURE, arg_types, result_type, wrap
-from minicc.passes.high.constants import Evaluator
 
 Rule = Callable[..., Operand | None]
 _R = TypeVar("_R", bound=Rule)
