@@ -25,13 +25,14 @@ from minicc.passes.table import LEVELS, PASSES
 
 INCLUDE = "/usr/include/csmith"
 HOST_SECONDS = 0.2
+SMALL = "--max-funcs 4 --max-block-depth 3 --max-array-dim 2 --max-array-len-per-dim 5"
 
 
-def generate(seed, folder, functions):
+def generate(seed, folder, small):
     """The program's path and what it prints, or None if it runs for too long."""
     source, host = Path(folder, f"csmith{seed}.c"), Path(folder, "host")
     # Csmith takes the addresses of packed members, which only x86 forgives.
-    csmith = f"csmith --seed {seed} --no-packed-struct --no-argc --max-funcs {functions}"
+    csmith = f"csmith --seed {seed} --no-packed-struct --no-argc {SMALL if small else ''}"
     subprocess.run([*csmith.split(), "-o", source], cwd=folder, check=True)
     gcc = f"gcc -m32 -msse2 -mfpmath=sse -w -I{INCLUDE}"
     subprocess.run([*gcc.split(), source, "-o", host], check=True)
@@ -69,10 +70,10 @@ def fault(source, expected, options):
     return None
 
 
-def check(seed, shuffle=False, functions=10):
+def check(seed, shuffle=False, small=False):
     """What went wrong with one seed, or None if it was passed over."""
     with tempfile.TemporaryDirectory() as folder:
-        program = generate(seed, folder, functions)
+        program = generate(seed, folder, small)
         return program and [
             f"seed {seed}, -O{options.level} --passes {','.join(options.chosen_passes())}: {what}"
             for options in builds(seed, shuffle)
@@ -90,7 +91,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--first", type=int, default=1, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many programs to compare")
-    parser.add_argument("--functions", type=int, default=10, help="Csmith's --max-funcs")
+    parser.add_argument("--small", action="store_true", help="about 500 lines, not 1,600")
     parser.add_argument("--shuffle", action="store_true")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
@@ -98,7 +99,7 @@ def main():
     seeds = range(args.first, args.first + 2 * args.count + 10)
     compared = failed = 0
     with multiprocessing.Pool(args.jobs) as pool:
-        jobs = zip(seeds, itertools.repeat(args.shuffle), itertools.repeat(args.functions))
+        jobs = zip(seeds, itertools.repeat(args.shuffle), itertools.repeat(args.small))
         for seed, faults in zip(seeds, pool.imap(_check, jobs), strict=True):
             compared += faults is not None
             failed += bool(faults)

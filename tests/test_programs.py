@@ -48,4 +48,4 @@ def test_corpus_stays_within_its_bounds(program, level, tmp_path):
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_csmith_program_prints_what_gcc_gives(seed, shuffle):
-    assert csmith.check(seed, shuffle, functions=3) == []
+    assert csmith.check(seed, shuffle, small=True) == []
