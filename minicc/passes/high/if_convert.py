@@ -113,8 +113,10 @@ class _Converter:
             return False
         if len(block.instrs) > _LONGEST_CHAIN or block in self.headers:
             return False
-        work = [i.op for i in block.instrs[:-1] if not (i.dsts and i.dst in self.spent)]
-        return len(work) <= 2 and all(op == "add" or op in COMPARISONS for op in work)
+        work = block.instrs[:-1]
+        if not all(instr.op == "add" or instr.op in COMPARISONS for instr in work):
+            return False
+        return sum(instr.dst not in self.spent for instr in work) <= 2
 
     def convert(self, head: Block) -> bool:
         yes, no = head.succs
