@@ -207,6 +207,9 @@ class _Lowering:
         size = SIZE[type]
         data = b"".join((n % 256**size).to_bytes(size, "little") for n in numbers)
         pointers = tuple((n * size, to) for n, to in enumerate(column) if isinstance(to, Addr))
+        for _, to in pointers:  # a pointer that comes out of memory is of unknown origin
+            if variable := self.module.globals.get(to.name):
+                self.module.globals[to.name] = variable._replace(private=False)
         number = 0
         while (name := f"{self.fn.name}.switch.{number}") in self.module.globals:
             number += 1
