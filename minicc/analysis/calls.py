@@ -21,6 +21,12 @@ def is_root(fn: Function) -> bool:
     return not _ROOTS.isdisjoint(fn.attrs)
 
 
+def takes_pointers(module: Module) -> bool:
+    """Whether a caller outside can pass in the address of any object with external linkage."""
+    roots = (fn for fn in module.functions.values() if is_root(fn) and fn.name != "main")
+    return any(param.type == "ptr" for fn in roots for param in fn.params)
+
+
 def is_link_time_constant(operand: Operand) -> bool:
     """Whether it means the same in every function."""
     return type(operand) is int or (type(operand) is Addr and not operand.local)
@@ -32,6 +38,11 @@ def callee_of(call: Instr, module: Module) -> Function | None:
     if type(target) is Addr and not target.local and not target.offset:
         return module.functions.get(target.name)
     return None
+
+
+def callee_has(call: Instr, attribute: str, module: Module) -> bool:
+    callee = callee_of(call, module)
+    return callee is not None and attribute in callee.attrs
 
 
 def fits(call: Instr, callee: Function) -> bool:

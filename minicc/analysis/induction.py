@@ -341,14 +341,18 @@ def _until_equal(gap: Sum, step: int) -> Trips | None:
     return Trips(distance, stride.bit_length() - 1)
 
 
+def counts_its_rounds(
+    loop: Loop[Block], dom: Dominators[Block], defs: Mapping[Operand, Instr]
+) -> bool:
+    if len(loop.entries) > 1 or len(loop.latches) > 1:
+        return False
+    induction = Induction(loop, dom, defs)
+    return any(induction.trips(block) for block, _ in loop.exits())
+
+
 def always_ends(fn: Function) -> bool:
     """Whether every cycle in the function is a loop that counts its rounds."""
     loops = Loops(fn.entry)
     defs = fn.definitions() if loops.all else {}
-    for loop in loops.all:
-        if len(loop.entries) > 1 or len(loop.latches) > 1:
-            return False
-        induction = Induction(loop, loops.dominators, defs)
-        if not any(induction.trips(block) for block, _ in loop.exits()):
-            return False
-    return not loops.irreducible
+    counted = (counts_its_rounds(loop, loops.dominators, defs) for loop in loops.all)
+    return not loops.irreducible and all(counted)

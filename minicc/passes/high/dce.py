@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from minicc.analysis.calls import callee_has
 from minicc.ir.core import Addr, Function, Instr, Module, Operand
 from minicc.ir.ops import PURE
 from minicc.passes.context import Context
@@ -45,7 +46,4 @@ def sweep(fn: Function, module: Module) -> bool:
 def _only_reads(instr: Instr, module: Module) -> bool:
     if instr.op == "load":
         return not instr.access.volatile
-    if instr.op != "call" or not isinstance(instr.args[0], Addr):
-        return False
-    callee = module.functions.get(instr.args[0].name)
-    return callee is not None and not callee.attrs.isdisjoint(("pure", "const"))
+    return instr.op == "call" and callee_has(instr, "pure", module)

@@ -7,7 +7,7 @@ of the second kind is dropped here.
 from __future__ import annotations
 
 from minicc.analysis.aliases import Aliases
-from minicc.analysis.calls import CallGraph, callee_of
+from minicc.analysis.calls import CallGraph, callee_has
 from minicc.analysis.induction import always_ends
 from minicc.ir.core import Function, Instr, Module
 from minicc.ir.edit import remove_source, remove_unreachable
@@ -30,16 +30,11 @@ def run_module(module: Module, ctx: Context) -> bool:
     return changed
 
 
-def _callee_has(call: Instr, attribute: str, module: Module) -> bool:
-    callee = callee_of(call, module)
-    return callee is not None and attribute in callee.attrs
-
-
 def _cut_after_noreturn(fn: Function, module: Module) -> bool:
     changed = False
     for block in fn.blocks:
         for n, instr in enumerate(block.instrs):
-            if instr.op == "call" and _callee_has(instr, "noreturn", module):
+            if instr.op == "call" and callee_has(instr, "noreturn", module):
                 if block.instrs[n + 1].op != "trap":
                     for succ in block.succs:
                         remove_source(succ, block)
@@ -53,7 +48,7 @@ def _cut_after_noreturn(fn: Function, module: Module) -> bool:
 
 def _is_observable(instr: Instr, module: Module) -> bool:
     if instr.op == "call":
-        return not _callee_has(instr, "pure", module)
+        return not callee_has(instr, "pure", module)
     if instr.op == "mark":
         return instr.mark.kind == "count"
     if instr.op in ("load", "store", "copymem", "zeromem"):
@@ -77,7 +72,7 @@ def _purity(fn: Function, module: Module) -> set[str]:
         if instr.op in ("load", "copymem"):
             reads |= not is_own(instr, instr.op == "copymem")
         elif instr.op == "call":
-            reads |= not _callee_has(instr, "const", module)
+            reads |= not callee_has(instr, "const", module)
     if not always_ends(fn):
         return set()
     return {"pure"} if reads else {"pure", "const"}

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from minicc.analysis.calls import callee_has
 from minicc.analysis.scopes import Scopes
-from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand, Reg
+from minicc.ir.core import Block, Function, Instr, Module, Operand, Reg
 from minicc.ir.dominators import Dominators
 from minicc.ir.ops import MIRRORED, NEGATED, PURE
 from minicc.passes.context import Context
@@ -86,6 +87,4 @@ class _Numbering:
         return True
 
     def is_const_call(self, call: Instr) -> bool:
-        target = call.args[0]
-        callee = self.module.functions.get(target.name) if isinstance(target, Addr) else None
-        return callee is not None and "const" in callee.attrs and bool(call.dsts)
+        return bool(call.dsts) and callee_has(call, "const", self.module)

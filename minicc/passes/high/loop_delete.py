@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from minicc.analysis.calls import callee_of
+from minicc.analysis.calls import callee_has
 from minicc.analysis.induction import Induction
 from minicc.analysis.loops import Loop, Loops
 from minicc.ir.core import Block, Function, Instr, Module, Operand, Reg
@@ -29,8 +29,7 @@ def _is_idle(instr: Instr, module: Module) -> bool:
     if instr.op == "mark":
         return instr.mark.kind != "count"
     if instr.op == "call":
-        callee = callee_of(instr, module)
-        return callee is not None and "pure" in callee.attrs
+        return callee_has(instr, "pure", module)
     return instr.op in PURE
 
 

@@ -1,13 +1,18 @@
-"""Keep a location that a loop writes in a register: load it before, and store it on the way out."""
+"""Keep a location that a loop writes in a register: load it before, and store it on the way out.
+
+A named object is stored even if no round wrote it. Only a concurrent writer could tell, and an
+object that has one must be volatile.
+"""
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cached_property, partial
 
 from minicc.analysis.aliases import Location
+from minicc.analysis.calls import callee_has
 from minicc.analysis.costs import block_heat
 from minicc.analysis.effects import MEMORY_OPS, Effects, Memory
-from minicc.analysis.induction import Induction
+from minicc.analysis.induction import Induction, counts_its_rounds
 from minicc.analysis.loops import Loop, Loops
 from minicc.ir.convert import as_loaded
 from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand
@@ -33,23 +38,31 @@ def run_module(module: Module, ctx: Context) -> bool:
 
 def _promote_all(fn: Function, module: Module, memory: Memory, loops: Loops[Block]) -> bool:
     heat = block_heat(loops, module)
+    defs = fn.definitions()
     free: dict[Loop[Block] | None, int] = {None: _REGISTERS}
     for loop in reversed(loops.all):
         free[loop] = free[loop.parent]
         if free[loop]:
-            free[loop] -= _Promoter(fn, module, memory, loops, loop).run(free[loop], heat)
+            free[loop] -= _Promoter(fn, module, memory, loops, loop, defs).run(free[loop], heat)
     return min(free.values()) < _REGISTERS
 
 
 class _Promoter:
     def __init__(
-        self, fn: Function, module: Module, memory: Memory, loops: Loops[Block], loop: Loop[Block]
+        self,
+        fn: Function,
+        module: Module,
+        memory: Memory,
+        loops: Loops[Block],
+        loop: Loop[Block],
+        defs: dict[Operand, Instr],
     ) -> None:
         self.fn = fn
         self.module = module
         self.memory = memory
         self.dom = loops.dominators
         self.loop = loop
+        self.defs = defs
         self.groups: dict[Location, _Accesses] = {}
         self.touched = 0  # the regions that anything but a plain load or store may reach
         for block in loop.blocks:
@@ -74,15 +87,15 @@ class _Promoter:
         induction = Induction(self.loop, self.dom, {})
         written = [location for location in written if location.base not in induction.varying]
         written.sort(key=lambda at: -sum(heat[block] for block in self.groups[at].values()))
-        leaving = [source for source, _ in exits]
-        chosen = [at for at in written[:_MOST_TRIED] if self.is_legal(at, leaving)][:registers]
+        ends = [induction.latch, *(source for source, _ in exits)]
+        chosen = [at for at in written[:_MOST_TRIED] if self.is_legal(at, ends)][:registers]
         if chosen:
             ways_out = [(source, split_edge(self.fn, source, target)) for source, target in exits]
             for location in chosen:
                 self.promote(location, Preheader(self.fn, induction), ways_out)
         return len(chosen)
 
-    def is_legal(self, location: Location, leaving: list[Block]) -> bool:
+    def is_legal(self, location: Location, ends: list[Block]) -> bool:
         accesses = self.groups[location]
         loaded_as = {instr.type for instr in accesses if instr.op == "load"}
         if len(loaded_as) > 1 or len({IN_REGISTER[instr.type] for instr in accesses}) > 1:
@@ -93,10 +106,21 @@ class _Promoter:
         if any(at != location and self.memory.may_overlap(at, location) for at in others):
             return False
         # The new load and stores must not reach memory that the loop might not have written.
-        return self.is_writable(location) or any(
-            instr.op == "store" and all(self.dom.dominates(block, end) for end in leaving)
+        stored = any(
+            instr.op == "store" and all(self.dom.dominates(block, end) for end in ends)
             for instr, block in accesses.items()
         )
+        return self.is_writable(location) or (stored and self.every_round_ends)
+
+    @cached_property
+    def every_round_ends(self) -> bool:
+        """A failed check may halt in a call or an inner loop, short of the pointer it guards."""
+        inner = list(self.loop.children)
+        for loop in inner:
+            inner += loop.children
+        calls = (i for block in self.loop.blocks for i in block.instrs if i.op == "call")
+        returns = all(callee_has(call, "pure", self.module) for call in calls)
+        return returns and all(counts_its_rounds(loop, self.dom, self.defs) for loop in inner)
 
     def is_writable(self, location: Location) -> bool:
         home = location.base
