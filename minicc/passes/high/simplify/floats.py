@@ -1,7 +1,7 @@
 """Rules for floating point. Doubles are software, so the aim is to do their work in floats.
 
-Every rule keeps the result, with one proviso: the FPU has no denormal floats and does not keep
-the payload of a NaN, so work that moves to it treats those as all float arithmetic does.
+Every rule keeps the result, but for the sign and payload of a NaN. The FPU compares denormal floats
+as they are, but its arithmetic takes them for zero, so work moves there only if none can matter.
 """
 
 from __future__ import annotations
@@ -28,6 +28,19 @@ def _is_float(s: Rewriter, x: Operand) -> bool:
     return s.bits(integer[0]).width <= 25 if integer else bool(s.match(x, "fwiden"))
 
 
+def _is_moderate(x: Operand) -> bool:
+    """Whether it is a constant far from the denormals, as is its reciprocal."""
+    return isinstance(x, int) and 2.0**-100 <= abs(to_float(x, "i64")) <= 2.0**100
+
+
+def _avoids_denormals(s: Rewriter, e: Instr) -> bool:
+    # A denormal vanishes beside a moderate term, and what is left of a cancellation is larger.
+    if e.op in ("fadd", "fsub") and any(map(_is_moderate, e.args)):
+        return True
+    integers = [bool(s.match(arg, "itof")) for arg in e.args]
+    return all(integers) or (any(integers) and any(map(_is_moderate, e.args)))
+
+
 def _narrow(s: Rewriter, x: Operand) -> Operand:
     return s.make("fnarrow", "i32", x)
 
@@ -42,7 +55,8 @@ def narrow(s: Rewriter, e: Instr, x: Operand) -> Operand | None:
     if inner.op in ("itof", "utof"):  # exact in a double, so there is only one rounding
         return s.make(inner.op, "i32", inner.args[0])
     # A double has over twice the digits of a float, so rounding twice does no harm (Figueroa).
-    if inner.op in _ARITHMETIC and all(_is_float(s, arg) for arg in inner.args):
+    of_floats = inner.op in _ARITHMETIC and all(_is_float(s, arg) for arg in inner.args)
+    if of_floats and _avoids_denormals(s, inner):
         return s.make(inner.op, "i32", *(_narrow(s, arg) for arg in inner.args))
     return None
 
