@@ -176,13 +176,16 @@ class _Reducer:
         op = "offset" if last.type == "ptr" else "add"
         for reg, extra in members.items():
             instr, distance = self.induction.inside[reg][0], wrap(extra - base, "i32")
-            if reg is variable or (instr.op == op and instr.args == [variable, distance]):
+            form: tuple[str, list[Operand]] = op, [variable, distance]
+            if not distance:
+                form = "copy", [variable]
+            if reg is variable or (instr.op, instr.args) == form:
                 continue
             if instr.op == "phi":
                 del self.induction.counters[reg]
                 self.loop.header.phis.remove(instr)
                 self.loop.header.instrs.insert(0, instr)
-            instr.become(*((op, [variable, distance]) if distance else ("copy", [variable])))
+            instr.become(*form)
             self.changed = True
 
     def is_counted_down(self) -> bool:
