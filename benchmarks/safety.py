@@ -1,0 +1,225 @@
+"""No run of a generated program may take more cycles, stack or iterations than its bounds.
+
+    python benchmarks/safety.py --seeds 0:5000 --jobs 2
+    python benchmarks/safety.py --seeds 0:200 --plant miss-as-hit     must report unsafe bounds
+    python benchmarks/safety.py --seeds 17:18 --keep FOLDER           leaves the seed's files there
+
+A seed gives a program, a level, memories, a machine with a small cache, and advice. The program
+runs on several inputs and initial caches with its facts checked, and must compute what it does
+at -O0. The exit status is 1 if any seed is unsafe or wrong.
+"""
+
+import argparse
+import contextlib
+import functools
+import gc
+import multiprocessing
+import random
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import minicc
+from minicc.errors import InputError
+from minicc.targets.tricore.machine import Cache
+from minicc.wcet import bounds, cache, pipeline, solve, timing
+
+sys.path.insert(0, str(Path(__file__).parent))
+from safety_programs import INPUT_WORDS, generate
+
+RUNS = 4
+START_UP_STACK = 8  # bytes for argv, which a run counts and the bound of a function does not
+
+
+class Outcome(NamedTuple):
+    seed: int
+    status: str  # "bounded", "refused", "unsafe" or "wrong"
+    detail: str = ""
+    ratio: float = 0.0  # of the bound to the longest run
+    seconds: float = 0.0
+
+
+def _machine(rng):
+    ways, line, sets = rng.choice([1, 2, 2, 4]), rng.choice([16, 32]), rng.choice([1, 2, 4, 8, 64])
+    geometry = Cache(ways * line * sets, ways, line, miss=rng.choice([3, 9, 20]))
+    text = "[cache]\n" + "".join(f"{key} = {n}\n" for key, n in geometry._asdict().items())
+    if rng.random() < 0.3:
+        text += f"[loop]\nlevels = {rng.randint(1, 3)}\nfirst = {rng.randint(1, 5)}\n[units]\n"
+        for unit in ("multiply", "load", "load_address", "float"):
+            text += f"{unit} = {{ busy = {rng.randint(1, 2)}, latency = {rng.randint(2, 6)} }}\n"
+    return text
+
+
+def prepare(seed, rng, folder):
+    """Write a seed's files. Gives the source's path and the options."""
+    program = generate(seed)
+    source, facts, machine = (Path(folder, f"seed{seed}.{end}") for end in ("c", "facts", "toml"))
+    source.write_text(program.source)
+    facts.write_text(program.facts)
+    machine.write_text(_machine(rng))
+    options = minicc.Options(
+        level=rng.choice("0123s"),
+        entry=program.entry,
+        facts=(str(facts),),
+        code_memory=rng.choice(["cached", "cached", "cached", "flash", "scratchpad"]),
+        data_memory=rng.choice(["local", "external"]),
+        machine=str(machine),
+    )
+    if "licm" in options.chosen_passes():
+        options = options._replace(heuristics=(f"licm=random:{seed}",))
+    return str(source), options
+
+
+def _spelled(source, options):
+    words = [f"-O{options.level}", "--entry", options.entry, "--facts", *options.facts]
+    words += ["--code-memory", options.code_memory, "--data-memory", options.data_memory]
+    words += ["--machine", options.machine, *(f"--heuristic={h}" for h in options.heuristics)]
+    return " ".join([*words, source])
+
+
+def _inputs(rng):
+    """All ones and all zeros steer most branches one way; the rest are mixed."""
+    size = 4 * INPUT_WORDS
+    return [b"\xff" * size, bytes(size), *(rng.randbytes(size) for _ in range(RUNS - 2))]
+
+
+def _run(image, data, **how):
+    symbol = image.symbols.get("input")
+    return minicc.simulate(image, memory={symbol.address: data} if symbol else {}, **how)
+
+
+def _excess(analysis, run):
+    """What a run needed more of than the analysis allows, if anything."""
+    if run.cycles > analysis.wcet:
+        return f"{run.cycles} cycles, but the bound is {analysis.wcet}"
+    callers = START_UP_STACK + run.image.functions["main"].frame * (analysis.entry != "main")
+    if run.stack - callers > analysis.stack:
+        return f"{run.stack - callers} bytes of stack, but the bound is {analysis.stack}"
+    for name, seen in run.profile.loops.items():
+        limits = [loop.bound for loop in analysis.loops if loop.name == name]
+        if limits and None not in limits and seen.max > max(limits):
+            return f"{seen.max} iterations of {name}, but the bound is {max(limits)}"
+    return None
+
+
+def _judge(source, options, rng, fault):
+    image = plain = minicc.compile([source], options).image
+    if options.level != "0":
+        plain = minicc.compile([source], options._replace(level="0", heuristics=())).image
+    runs = []
+    for number, data in enumerate(_inputs(rng)):
+        warm = rng.getrandbits(30) if number % 2 else None
+        run = _run(image, data, warm_cache=warm, check_facts=True, profile=True)
+        expected = run if plain is image else _run(plain, data)
+        if trap := run.trap or expected.trap:
+            return "wrong", f"{trap}, on input {data.hex()}"
+        if run.read_symbol("result") != expected.read_symbol("result"):
+            return "wrong", f"the result differs from that of -O0, on input {data.hex()}"
+        runs.append(run)
+    try:
+        with FAULTS[fault]() if fault else contextlib.nullcontext():
+            analysis = minicc.analyse(image)
+    except InputError as error:
+        return "refused", str(error).partition("\n")[0]
+    for run in runs:
+        if excess := _excess(analysis, run):
+            return "unsafe", excess
+    return "bounded", "", analysis.wcet / max(run.cycles for run in runs)
+
+
+def check(seed, fault=None, keep=None):
+    began, rng = time.process_time(), random.Random(f"options {seed}")
+    with contextlib.nullcontext(keep) if keep else tempfile.TemporaryDirectory() as folder:
+        source, options = prepare(seed, rng, folder)
+        try:
+            outcome = Outcome(seed, *_judge(source, options, rng, fault))
+        except Exception as error:  # one crash is a finding, and must not end the campaign
+            outcome = Outcome(seed, "wrong", f"{type(error).__name__}: {error}")
+    if keep:
+        outcome = outcome._replace(detail=f"{outcome.detail} ({_spelled(source, options)})")
+    return outcome._replace(seconds=time.process_time() - began)
+
+
+def _altered(owner, name, change):
+    """A fault: `change` has the last word on what a function of the analyser returns."""
+
+    def plant():
+        real = getattr(owner, name)
+        return mock.patch.object(owner, name, lambda *args: change(real(*args), *args))
+
+    return plant
+
+
+def _one_less(bound, *_):
+    return bound._replace(max=bound.max - 1) if (bound.max or 0) > 1 else bound
+
+
+def _all_persist(_, footprint, *__):
+    footprint.persistent = footprint.used
+
+
+FAULTS = {
+    "loop-bound-low": _altered(bounds.Bounds, "of", _one_less),
+    "miss-as-hit": _altered(cache.Footprint, "count", lambda lines, *_: max(0, lines - 1)),
+    "no-conflicts": _altered(cache.Footprint, "__init__", _all_persist),
+    "call-keeps-line": _altered(timing.Timing, "displaces", lambda *_: False),
+    "no-data-stall": _altered(timing.Timing, "data_stalls", lambda stalls, *_: stalls[1:]),
+    "cheap-branch": _altered(pipeline.Pipeline, "jump_costs", lambda costs, *_: (min(costs),) * 2),
+    "stack-low": _altered(solve, "stack_need", lambda n, *_: n._replace(stack=max(0, n.stack - 8))),
+}
+
+
+def _seeds(text):
+    first, end = map(int, text.split(":"))
+    if first >= end:
+        raise argparse.ArgumentTypeError(f"there is no seed in {text}")
+    return range(first, end)
+
+
+def summary(outcomes):
+    counts = Counter(outcome.status for outcome in outcomes)
+    tally = ", ".join(
+        f"{counts[each]} {each}" for each in ("bounded", "refused", "unsafe", "wrong")
+    )
+    lines = [f"{len(outcomes)} programs, {RUNS} runs each: {tally}"]
+    if ratios := [outcome.ratio for outcome in outcomes if outcome.ratio]:
+        lines.append(
+            f"bound / longest run: least {min(ratios):.3f}, median {statistics.median(ratios):.3f},"
+            f" geometric mean {statistics.geometric_mean(ratios):.3f}, most {max(ratios):.1f};"
+            f" {ratios.count(1)} exact"
+        )
+    lines.append(f"{statistics.fmean(o.seconds for o in outcomes):.3f} s of CPU a program")
+    return "\n".join(lines)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument(
+        "--seeds", type=_seeds, default=range(100), metavar="A:B", help="B excluded"
+    )
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--plant", choices=FAULTS, help="put this fault in the analyser")
+    parser.add_argument("--keep", metavar="FOLDER", help="leave the programs here")
+    args = parser.parse_args()
+    if args.keep:
+        Path(args.keep).mkdir(parents=True, exist_ok=True)
+    gc.set_threshold(200_000, 20, 100)
+    outcomes = []
+    with multiprocessing.Pool(args.jobs) as pool:
+        for outcome in pool.imap(
+            functools.partial(check, fault=args.plant, keep=args.keep), args.seeds
+        ):
+            outcomes.append(outcome)
+            if outcome.detail:
+                print(f"seed {outcome.seed}: {outcome.status}: {outcome.detail}", flush=True)
+    print(summary(outcomes))
+    return 1 if any(outcome.status in ("unsafe", "wrong") for outcome in outcomes) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
