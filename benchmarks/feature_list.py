@@ -1,4 +1,4 @@
-"""Prints docs/features.md from the registry: python benchmarks/feature_list.py > docs/features.md"""
+"""Prints docs/features.md from the registry of features."""
 
 from minicc.advice.decisions import DECISIONS
 from minicc.advice.features import all_features
@@ -6,11 +6,12 @@ from minicc.advice.features import all_features
 HEAD = """\
 # Features
 
-A model sees a question only through these numbers; true is 1 and false is 0. [models.md](models.md) \
-shows how to add one. `benchmarks/feature_list.py` writes this page from the registry.
+A model sees a question only through these numbers; true is 1 and false is 0. \
+[models.md](models.md) shows how to add one. \
+`benchmarks/feature_list.py` writes this page from the registry.
 
-A *fixed* instruction is one whose operands change in the loop, that has an effect, or that lies in \
-an inner loop. Frequencies are static estimates for one call of the function.
+A *fixed* instruction is one whose operands change in the loop, that has an effect, or that lies \
+in an inner loop. Frequencies are static estimates for one call of the function.
 """
 
 

@@ -93,7 +93,7 @@ def deal(sources: Sequence[Source], hands: int, seed: int) -> list[list[Source]]
     shuffled = list(families.values())
     random.Random(seed).shuffle(shuffled)
     groups: list[list[Source]] = [[] for _ in range(min(hands, len(shuffled)))]
-    for family in shuffled:
+    for family in sorted(shuffled, key=len, reverse=True):
         min(groups, key=len).extend(family)
     return groups
 

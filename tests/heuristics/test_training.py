@@ -18,6 +18,7 @@ from heuristics.labels import Labelling, label
 from heuristics.score import Score, interval
 from heuristics.training import Settings, Trainer, train
 from minicc.advice.decisions import DECISIONS
+from minicc.advice.model import read_model
 from minicc.build import compile
 from minicc.cli.main import main
 from minicc.errors import InputError
@@ -235,3 +236,13 @@ def test_the_verdict_follows_the_paired_interval():
     assert verdict(88, 87, 88, 87).startswith("The model beats")
     assert verdict(80, 93, 90, 89).startswith("The model does not clearly beat")
     assert verdict(90, 90, 91, 90).startswith("The model does not beat")
+
+
+def test_the_papers_method_runs_its_six_learners(folder, capsys):
+    words = ["train", "licm", str(folder / "programs"), "-o", str(folder / "paper")]
+    words += ["--method", "paper", "--population", "2", "--generations", "2", "--jobs", "1"]
+    assert main([*words, "--cache", str(folder / "cache")]) == 0
+    model = read_model(str(folder / "paper"))
+    assert (len(model.about["learners"]), model.caution) == (6, 0)
+    assert model.about["score"]["search"] <= model.about["score"]["rule"]
+    assert "Naive Bayes" in capsys.readouterr().out

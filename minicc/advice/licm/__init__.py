@@ -1,4 +1,4 @@
-"""The features of `licm`'s questions. Importing this registers them; docs/features.md lists them."""
+"""The features of `licm`. Importing this registers them; docs/features.md lists them."""
 
 from minicc.advice.licm import instruction, places, registers
 from minicc.advice.licm.survey import region

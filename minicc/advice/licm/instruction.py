@@ -44,6 +44,15 @@ def _chain_held(q: Hoist, type: str) -> int:
     return sum(survey.register_class(i) == type and survey.is_held(q, i) for i in chain(q))
 
 
+def _later_twins(q: Hoist) -> list[Instr]:
+    return [i for i in survey.later(q) if i.op == q.instr.op and i.args == q.instr.args]
+
+
+def _frequency_with_twins(q: Hoist) -> float:
+    often = q.view.frequencies.block
+    return sum(often[q.view.home[i]] for i in (q.instr, *_later_twins(q))) / often[q.loop.header]
+
+
 def _is_invariant_outside(q: Hoist) -> bool:
     around = q.loop.parent
     return around is not None and all(q.view.is_invariant(arg, around) for arg in q.instr.args)
@@ -74,6 +83,8 @@ structure("register_operands", "those that are registers", lambda q: len(q.instr
 structure("constant_bits", "the width of its widest constant", _constant_bits)
 structure("has_twin", "the same value has already left the loop",
           lambda q: q.view.twin(q.instr, q.loop) is not None)
+structure("later_twins", "log2(1 + later instructions that compute the same)",
+          lambda q: log(len(_later_twins(q))))
 structure("was_moved", "it came from an inner loop", lambda q: q.instr.dst in q.view.last_move)
 structure("moved_operands", "operands that were themselves hoisted",
           lambda q: sum(reg in q.view.last_move for reg in q.instr.uses()))
@@ -105,6 +116,8 @@ liveness("chain_addresses_held", "addresses of its chain that the loop would hav
          lambda q: _chain_held(q, "ptr"))
 
 other("latency", "cycles until its result can be used", lambda q: latency(q, q.instr))
+other("twin_frequency", "log2(1 + runs of it and its later twins in one iteration)",
+      lambda q: log(_frequency_with_twins(q)))
 other("chain_size", "log2(1 + its chain: itself and the invariants that depend on it)",
       lambda q: log(len(chain(q))))
 other("chain_latency", "log2(1 + the sum of its chain's latencies)",

@@ -80,7 +80,7 @@ structure("target_size", "log2(1 + instructions in the block that it would move 
           lambda q: log(len(q.preheader.instrs)))
 structure("target_predecessors", "predecessors of that block",
           lambda q: len(q.view.loops.dominators.preds[q.preheader]))
-structure("function_size", "log2(1 + instructions in the function)", lambda q: log(len(q.view.home)))
+structure("function_size", "log2(1 + the function's instructions)", lambda q: log(len(q.view.home)))
 structure("function_blocks", "log2(1 + its blocks)", lambda q: log(len(q.fn.blocks)))
 structure("function_loops", "log2(1 + its loops)", lambda q: log(len(q.view.loops.all)))
 structure("function_calls", "log2(1 + its calls)", lambda q: log(_function_calls(q.view)))
@@ -123,7 +123,7 @@ other("saving_in_function", "runs saved, relative to the function's phis, stores
       lambda q: min(max(_runs_saved(q) / _function_work(q.view), -1), 1))
 other("pipe_excess", "how much busier its pipe is than the other in its block, from -8 to 8",
       _pipe_excess)
-other("stall_room", "its block's critical path less the work of its pipe, from -8 to 8", _stall_room)
+other("stall_room", "its block's critical path less its pipe's work, from -8 to 8", _stall_room)
 other("block_critical_path", "log2(1 + cycles of the longest chain in its block)",
       lambda q: log(loop_survey(q).paths[q.block]))
 other("loop_critical_path", "log2(1 + cycles of the longest chain in an iteration)",
