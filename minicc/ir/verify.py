@@ -20,6 +20,7 @@ class Dialect(NamedTuple):
 
     successors: Mapping[str, int | None]  # of each terminator; None for one or more
     fault: Callable[[Function, Instr], str | None]  # what is wrong with one instruction
+    whole_fault: Callable[[Function, Module], str | None] | None = None  # and with them together
 
 
 def _high_fault(fn: Function, instr: Instr) -> str | None:
@@ -43,6 +44,8 @@ def _high_fault(fn: Function, instr: Instr) -> str | None:
         return "high IR has no physical registers"
     if instr.op == "ret" and instr.type != fn.result:
         return f"the function returns {fn.result or 'nothing'}"
+    if instr.op == "varargs" and "variadic" not in fn.attrs:
+        return "the function is not variadic"
     if instr.op in ("copymem", "zeromem"):
         size = instr.args[-1]
         if not (isinstance(size, int) and size >= 0 and _is_alignment(instr.access.align)):
@@ -114,6 +117,8 @@ class _Verifier:
         if fn.stage in ("high", "low"):
             self.check_ssa(dom)
         self.check_marks()
+        if self.dialect.whole_fault and (fault := self.dialect.whole_fault(fn, self.module)):
+            self.require(False, fault)
 
     def check_edges(self, block: Block, listed: set[Block]) -> None:
         ends = self.dialect.successors

@@ -1,4 +1,4 @@
-"""What every high pass must do, on the text cases of all passes and on random programs.
+"""What every pass must do, on the text cases of all passes and on random programs.
 
 `run_pass` verifies the output and checks the return value.
 """
@@ -12,7 +12,15 @@ import pytest
 from minicc.ir.interpret import interpret
 from minicc.ir.text import format_module
 from minicc.passes.table import LEVELS, PASSES
-from minicc.testing import Run, assert_same_behaviour, optimise, parse, read_cases
+from minicc.testing import (
+    Run,
+    assert_same_behaviour,
+    assert_same_on_machine,
+    optimise,
+    parse,
+    read_cases,
+)
+from tests.support.back_end import MACHINE_PASSES, assert_runs_as_interpreted
 from tests.support.random_ir import random_arguments, random_module
 
 HIGH = [name for name, entry in PASSES.items() if entry.ir == "high"]
@@ -28,8 +36,8 @@ def random_program(seed):
     return random_module(seed), [Run("f", args) for args in random_arguments(seed, 3)]
 
 
-def written_programs():
-    for path in sorted(Path(__file__).parent.glob("high/*.ir")):
+def written_programs(ir):
+    for path in sorted(Path(__file__).parent.glob(f"{ir}/*.ir")):
         for case in read_cases(path):
             module = parse(case.source)
             for run in case.runs:
@@ -41,23 +49,36 @@ def written_programs():
 
 
 @functools.cache
-def programs():
-    found = list(written_programs())
-    for seed in range(8):
+def programs(ir):
+    found = list(written_programs(ir))
+    if ir == "late":
+        return found + [(optimise(module, "allocate"), runs) for module, runs in programs("low")]
+    for seed in range(8 if ir == "high" else 3):
         module, runs = random_program(seed)
-        found.append((optimise(module, *PREPARATIONS[seed % len(PREPARATIONS)]), runs))
+        found.append(
+            (optimise(module, *PREPARATIONS[(seed + (ir == "low")) % len(PREPARATIONS)]), runs)
+        )
+    if ir == "low":
+        return [
+            (optimise(m, "select") if m.functions["f"].stage == "high" else m, runs)
+            for m, runs in found
+        ]
     return found
 
 
-@pytest.mark.parametrize("name", HIGH)
+@pytest.mark.parametrize("name", PASSES)
 def test_pass_keeps_behaviour_and_is_deterministic(name):
-    for before, runs in programs():
+    ir = PASSES[name].ir
+    for before, runs in programs(ir):
         after = optimise(before, name)
         text = format_module(after)
         if text == format_module(before):
             continue
-        for run in runs:
-            assert_same_behaviour(before, after, run, drops_iterations=name == "loop-delete")
+        if ir == "high":
+            for run in runs:
+                assert_same_behaviour(before, after, run, drops_iterations=name == "loop-delete")
+        else:
+            assert_same_on_machine(before, after, runs[:2])
         # Parsing makes new registers and blocks, which hash differently.
         twin = parse(format_module(before))
         for fn in twin.functions.values():
@@ -72,6 +93,19 @@ def test_any_order_of_passes_keeps_behaviour(seed):
     after = optimise(before, *passes, size=seed % 5 == 0)
     for run in runs:
         assert_same_behaviour(before, after, run, drops_iterations="loop-delete" in passes)
+
+
+@pytest.mark.parametrize("seed", range(300, 308))
+def test_any_order_of_machine_passes_keeps_behaviour(seed):
+    module, runs = random_program(seed)
+    before, rng = optimise(module, *PREPARATIONS[-1]), random.Random(seed)
+    # These two must end their stages.
+    passes = sorted(
+        rng.sample(MACHINE_PASSES, 9),
+        key=lambda n: (PASSES[n].ir == "late", n in ("coalesce", "compress")),
+    )
+    after = optimise(before, *passes, size=seed % 4 == 0, heuristics=[f"licm=random:{seed}"])
+    assert_runs_as_interpreted(before, after, runs)
 
 
 @pytest.mark.parametrize("seed", range(200, 210))

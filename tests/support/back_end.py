@@ -1,4 +1,4 @@
-"""For tests of the back end: the interpreter as an oracle, and programs that need many registers."""
+"""For the back end: the interpreter as an oracle, and programs that need many registers."""
 
 import random
 import tempfile
@@ -81,7 +81,8 @@ class _Crowded:
             moves = " ".join(f"{a} = {b};" for a, b in zip(ring, [*ring[1:], "t"], strict=True))
             return f"{{ __typeof__({ring[0]}) t = {ring[0]}; {moves} }}"
         if kind == 7:
-            return f"{word} += mix({self.value(1)}, {pointer}, {self.value(1)}, {self.value(0)}, {word});"
+            a, b, c = self.value(1), self.value(1), self.value(0)
+            return f"{word} += mix({a}, {pointer}, {b}, {c}, {word});"
         one, other = (self.block(depth - 1, rng.randint(1, 4)) for _ in range(2))
         if kind < 11:
             leave = f"if ({word} % 5 == 0) break;" * rng.randrange(2)
@@ -91,13 +92,18 @@ class _Crowded:
         if kind == 11:
             return f"if ({word} & 2) {{\n{one}}} else {{\n{other}}}"
         if kind == 12:  # a cycle with two ways in
-            return f"{{ int n{n} = 0; if ({word} & 1) goto b{n}; a{n}: {one} b{n}: {other} if (++n{n} < 3) goto a{n}; }}"
-        return f"{{ unsigned v[4 + ({word} & 7)]; v[0] = v[1] = v[2] = v[3] = {word};\n{one}{word} ^= mix(1, v, 2, 3, 4); }}"
+            return f"""{{ int n{n} = 0; if ({word} & 1) goto b{n};
+                a{n}: {one} b{n}: {other} if (++n{n} < 3) goto a{n}; }}"""
+        return f"""{{ unsigned v[4 + ({word} & 7)]; v[0] = v[1] = v[2] = v[3] = {word};
+            {one}{word} ^= mix(1, v, 2, 3, 4); }}"""
 
     def text(self):
         rng = self.rng
         frame, align = rng.choice([8, 8, 200, 20000]), rng.choice([4, 4, 64])
         names = [*self.words, *self.pairs, *(f"*{pointer}" for pointer in self.pointers)]
+        pairs = ", ".join(f"{q} = x * {n + 5}000000007ull" for n, q in enumerate(self.pairs))
+        pointers = ", ".join(f"*{p} = g + (x + {n}) % 4" for n, p in enumerate(self.pointers))
+        total = " + ".join(f"{name} * {2 * n + 1}" for n, name in enumerate(names))
         return f"""
             unsigned g[8] = {{1, 2, 3, 4, 5, 6, 7, 8}}, wide[20000];
             #define far (wide + 19000)
@@ -108,10 +114,10 @@ class _Crowded:
                 unsigned frame[{frame}] __attribute__((aligned({align})));
                 for (int i = 0; i < 8; i++) local[i] = x + i;
                 unsigned {", ".join(f"{w} = x * {2 * n + 3}" for n, w in enumerate(self.words))};
-                unsigned long long {", ".join(f"{q} = x * {n + 5}000000007ull" for n, q in enumerate(self.pairs))};
-                unsigned {", ".join(f"*{p} = g + (x + {n}) % 4" for n, p in enumerate(self.pointers))};
+                unsigned long long {pairs};
+                unsigned {pointers};
                 {self.block(2, 6)}
-                return (unsigned)frame % {align} + ({" + ".join(f"{name} * {2 * n + 1}" for n, name in enumerate(names))}) % 4294967291u;
+                return (unsigned)frame % {align} + ({total}) % 4294967291u;
             }}
         """
 

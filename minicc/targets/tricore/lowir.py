@@ -13,7 +13,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping, Sequence
 
-from minicc.ir.core import Addr, Function, Instr, Operand, Reg
+from minicc.analysis.liveness import Liveness
+from minicc.ir.core import Addr, Function, Instr, Module, Operand, Reg
 from minicc.ir.ops import wrap
 from minicc.ir.verify import Dialect
 from minicc.targets.tricore import abi
@@ -48,6 +49,7 @@ ACCESS_SIZE = {op: {"b": 1, "h": 2, "w": 4, "a": 4, "d": 8}[op[3]] for op in ACC
 # The carry flag joins these in twos. They stay where selection put them.
 SETS_CARRY = frozenset({"addx", "subx"})
 READS_CARRY = frozenset({"addc", "subc"})
+_SPOILS_CARRY = READS_CARRY | {"sha"} | {op for op in FORMS if "float" in FORMS[op][0].unit}
 
 COMMUTATIVE = frozenset(
     {"add", "and", "or", "xor", "mul", "eq", "ne", "min", "max", "min.u", "max.u"}
@@ -197,12 +199,33 @@ def _machine_fits(instr: Instr, allocated: bool) -> bool:
     ) and all(fits(instr.op, n, arg) for n, arg in enumerate(instr.args) if isinstance(arg, int))
 
 
+def _misplaced(fn: Function, instr: Instr) -> str | None:
+    """Addresses, and before allocation physical registers, may stand only in a few places."""
+    op, allocated = instr.op, fn.stage == "late"
+    has_offset = op == "lea" or (op in ACCESSES and op[-1] != "+")
+    for n, arg in enumerate(instr.args):
+        if type(arg) is Addr:
+            if has_offset and n == 1:
+                placed = not allocated if arg.local else instr.type == NEAR or fits(op, 1, 0x7FFF)
+            else:
+                placed = not arg.local and (op, n) in (("movh.a", 0), ("call", 0), ("table", 1))
+            if not placed:
+                return "cannot hold that address"
+        elif not allocated and arg in abi.NUMBER:
+            is_base = n == 0 and (has_offset or op == "addsc.a")
+            if not is_base or arg not in (abi.GLOBAL_BASE, abi.SP, abi.frame_base(fn)):
+                return "reads a physical register before allocation"
+    return None
+
+
 def _fault(fn: Function, instr: Instr) -> str | None:
     allocated = fn.stage == "late"
     if allocated and any(map(is_virtual, (*instr.dsts, *instr.args))):
         return "a virtual register is left after allocation"
     if not allocated and not all(map(is_virtual, instr.dsts)):
         return "sets a physical register before allocation"
+    if fault := _misplaced(fn, instr):
+        return fault
     if instr.op in ("call", "ret", "table", "phi", "copy") or instr.op in _FIXED_PSEUDOS:
         if allocated and instr.op not in (
             "call",
@@ -215,9 +238,35 @@ def _fault(fn: Function, instr: Instr) -> str | None:
         ):
             return "is left after allocation"
         return None if _pseudo_fits(instr) else "has the wrong operands"
-    if instr.op not in FORMS or FORMS[instr.op][0].unit in ("jump", "call"):
+    if instr.op not in FORMS or FORMS[instr.op][0].unit in ("jump", "call", "system"):
         return "unknown operation"
     return None if _machine_fits(instr, allocated) else "no encoding takes these operands"
 
 
-LOW = Dialect({**dict.fromkeys(BRANCHES, 2), "jump": 1, "table": None, "ret": 0, "trap": 0}, _fault)
+def _whole_fault(fn: Function, module: Module) -> str | None:
+    passed = abi.argument_registers([param.type for param in fn.params])
+    allocated = fn.stage == "late"
+    if _types(passed) != _types(fn.params) or any(is_virtual(p) == allocated for p in fn.params):
+        return "its parameters do not match the registers that a call passes"
+    for block in fn.blocks:
+        has_carry = False
+        for instr in block.instrs:
+            if instr.op in READS_CARRY and not has_carry:
+                return f"block {block}: {instr.op} has no carry to read"
+            has_carry = instr.op in SETS_CARRY or (has_carry and instr.op not in _SPOILS_CARRY)
+            if instr.type == NEAR:
+                at = instr.args[1] if len(instr.args) > 1 else None
+                if type(at) is not Addr or at.local or at.name not in module.globals:
+                    return f"block {block}: only a global of this module can be near"
+    if fn.stage == "coalesced":
+        unset = Liveness(fn, abi.NUMBER).live_in[fn.entry].difference(fn.params)
+        if unset:
+            return f"{min(reg.name for reg in unset)} is not set on every path to its uses"
+    return None
+
+
+LOW = Dialect(
+    {**dict.fromkeys(BRANCHES, 2), "jump": 1, "table": None, "ret": 0, "trap": 0},
+    _fault,
+    _whole_fault,
+)

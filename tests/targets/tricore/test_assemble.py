@@ -25,7 +25,8 @@ def linked_ops(module):
     return " ".join(ops)
 
 
-LOOP = "a2 = mov.a 2; jump -> top; top:; d2 = mov 7; {}; a2 = loop a2 -> top, done; done:; d0 = mov 0; ret d2"
+LOOP = """a2 = mov.a 2; jump -> top; top:; d2 = mov 7; {}; a2 = loop a2 -> top, done;
+    done:; d0 = mov 0; ret d2"""
 
 
 @pytest.mark.parametrize(

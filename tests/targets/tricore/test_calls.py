@@ -93,7 +93,7 @@ typedef struct { int a; short b; } Pair;
 typedef struct { long long a; char b[9]; } Large;
 char text[100];
 """
-# By type: a value that stands for the number N, how to get N back from X, and what `...` makes of it.
+# By type: a value that stands for the number N, how to get N back from X, and its promotion.
 KINDS = {
     "signed char": ("-N", "-X", "int"),
     "unsigned short": ("65000 + N", "X - 65000", "int"),
