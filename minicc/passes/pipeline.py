@@ -64,8 +64,21 @@ def blame(step: str, function: str = "") -> Iterator[None]:
     except (InputError, InternalError, UsageError, BrokenPipeError):
         raise
     except Exception as error:
+        function = function or _function_at_hand(error)
         where = f"in pass '{step}'" + (f" on function '{function}'" if function else "")
         raise InternalError(f"{where}: {type(error).__name__}: {error}") from error
+
+
+def _function_at_hand(error: Exception) -> str:
+    """In a whole-module pass, the function that the innermost frame calls `fn` or `self.fn`."""
+    name, link = "", error.__traceback__
+    while link:
+        variables = link.tb_frame.f_locals
+        fn = variables.get("fn") or getattr(variables.get("self"), "fn", None)
+        if isinstance(fn, Function):
+            name = fn.name
+        link = link.tb_next
+    return name
 
 
 class Pipeline:
