@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import minicc
 from minicc.corpus import Program
 from minicc.errors import InputError, InternalError
-from minicc.files import read_bytes
+from minicc.files import read_text
 from minicc.options import Options
+from minicc.passes.pipeline import blame
 
 
 @dataclass
@@ -34,7 +35,9 @@ class Result:
 def bench(program: Program, options: Options, max_steps: int | None = None) -> Result:
     result = Result(program.name)
     try:
-        _measure(result, program, options._replace(facts=program.facts + options.facts), max_steps)
+        with blame("bench"):
+            facts = program.facts + options.facts
+            _measure(result, program, options._replace(facts=facts), max_steps)
     except InputError as error:
         result.status = "error" if result.cycles is None else "unbounded"
         first = next(d for d in error.diagnostics if d.severity == "error")
@@ -44,12 +47,14 @@ def bench(program: Program, options: Options, max_steps: int | None = None) -> R
     return result
 
 
+def _lines(path: str) -> list[bytes]:
+    return read_text(path).encode(errors="surrogateescape").splitlines()
+
+
 def _measure(result: Result, program: Program, options: Options, max_steps: int | None) -> None:
-    from minicc.passes.pipeline import blame
     from minicc.targets.tricore.simulator import MAX_STEPS
 
     compile, analyse = minicc.compile, minicc.analyse  # imported before the clock starts
-    expected = read_bytes(program.expected) if program.expected else None
     start = time.perf_counter()
     image = compile(program.sources, options).image
     result.compile_seconds = round(time.perf_counter() - start, 3)
@@ -61,7 +66,7 @@ def _measure(result: Result, program: Program, options: Options, max_steps: int 
         result.status, result.message = "trap", f"{run.trap_loc}: {run.trap}"
     elif run.exit:
         result.status, result.message = "wrong", f"exit status {run.exit}"
-    elif expected is not None and run.stdout.splitlines() != expected.splitlines():
+    elif program.expected and run.stdout.splitlines() != _lines(program.expected):
         result.status, result.message = "wrong", f"the output is not that of {program.expected}"
     else:
         start = time.perf_counter()

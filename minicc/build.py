@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,7 +14,7 @@ from minicc.ir.facts import Mark
 from minicc.link.image import Image
 from minicc.link.layout import arrange
 from minicc.link.linker import FINISH, PROVIDED, Program, Target, link, references
-from minicc.link.merge import number_calls, resolve_weak
+from minicc.link.merge import number_calls, resolve_weak, source_name
 from minicc.options import Options
 from minicc.passes.context import Context
 from minicc.passes.pipeline import Pipeline, blame, steps_for
@@ -143,13 +142,9 @@ def _target(options: Options) -> Target:
     return Target(machine, code_memory, options.data_memory or "auto", options.stack_size, align)
 
 
-def _source_name(fn: Function) -> str:
-    return re.sub(r"\.u\d+$", "", fn.name)
-
-
 def _called(module: Module, name: str) -> list[Function]:
     """The functions of this name in the source: statics in several files can share one."""
-    return [fn for fn in module.functions.values() if _source_name(fn) == name]
+    return [fn for fn in module.functions.values() if source_name(fn.name) == name]
 
 
 def _find_entry(module: Module, name: str | None, required: bool) -> str:
@@ -165,7 +160,7 @@ def _find_entry(module: Module, name: str | None, required: bool) -> str:
         found = [fn for fn in module.functions.values() if "entrypoint" in fn.attrs]
         found = found or _called(module, "main")
     if len(found) > 1:
-        names = ", ".join(f"{fn.loc.file}:{_source_name(fn)}" for fn in found)
+        names = ", ".join(f"{fn.loc.file}:{source_name(fn.name)}" for fn in found)
         raise InputError(f"there are several entries ({names}); choose with --entry", found[1].loc)
     if found or not required:
         return found[0].name if found else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,9 @@ from typing import NamedTuple
 from minicc.errors import InputError, Loc
 from minicc.files import read_text
 
-_IGNORED = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.S)
+_IGNORED = re.compile(
+    r"""/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.S
+)
 # The name, its parameters, any old-style declarations of them, and the brace.
 _MAIN = re.compile(r"\bmain\s*\((?:[^()]|\([^()]*\))*\)\s*(?:\w[^;{}()]{0,200};\s*){0,4}\{")
 
@@ -34,7 +37,17 @@ def find_programs(paths: Sequence[str]) -> list[Program]:
         if not found:
             raise InputError("no C file here defines main", Loc(str(path)))
         programs += found
-    return list(dict.fromkeys(programs))
+    programs = list(dict.fromkeys(programs))
+    uses = Counter(program.name for program in programs)
+    return [
+        program._replace(name=_longer_name(program)) if uses[program.name] > 1 else program
+        for program in programs
+    ]
+
+
+def _longer_name(program: Program) -> str:
+    folder = Path(program.folder)
+    return f"{folder.parent.name if folder.name == program.name else folder.name}/{program.name}"
 
 
 def _search(root: Path) -> Iterator[Program]:
@@ -42,8 +55,8 @@ def _search(root: Path) -> Iterator[Program]:
         children.sort()
         sources = [Path(folder, name) for name in sorted(names) if name.endswith(".c")]
         mains = [source for source in sources if _defines_main(source)]
-        if len(mains) == 1 and len(sources) > 1:
-            yield _program(mains[0], sources)
+        if len(mains) == 1:
+            yield _program(mains[0], sources, alone=True)
         else:
             yield from (_program(main, [main]) for main in mains)
 
@@ -55,10 +68,11 @@ def _defines_main(source: Path) -> bool:
         return True  # so that it is reported as a program that fails
 
 
-def _program(main: Path, sources: list[Path]) -> Program:
+def _program(main: Path, sources: list[Path], alone: bool = False) -> Program:
+    """A program that is `alone` in its folder may name the files beside it after that."""
     folder = main.resolve().parent
     whole_folder = len(sources) > 1 or main.stem == "main"
-    stems = [main.parent / main.stem, main.parent / folder.name, folder][: 3 if whole_folder else 1]
+    stems = [main.parent / main.stem, main.parent / folder.name, folder][: 3 if alone else 1]
 
     def beside(*suffixes: str) -> list[str]:
         candidates = [f"{stem}{suffix}" for stem in stems for suffix in suffixes]

@@ -2,14 +2,41 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from minicc.errors import Diagnostic, InputError, Loc
 from minicc.files import read_bytes, read_text
 from minicc.ir.core import Module
-from minicc.link.merge import definitions, mentioned, merge
+from minicc.link.merge import definitions, merge, required
 from minicc.options import Options
 from minicc.runtime.index import MEMBERS
+
+if TYPE_CHECKING:
+    from minicc.frontend.translate import Translation
+
+STDIN = "-"
+
+
+def is_c(path: str) -> bool:
+    """False for what may be an object or IR. Refuses the languages that minicc does not take."""
+    if path.endswith((".s", ".S", ".asm")):
+        raise InputError("assembly source is not supported", Loc(path))
+    if path.endswith((".cc", ".cpp", ".cxx", ".C")):
+        raise InputError("C++ is not supported", Loc(path))
+    return path == STDIN or path.endswith((".c", ".i", ".h"))
+
+
+def piped_text(path: str) -> str | None:
+    """What is on standard input, if that is what `path` names."""
+    return sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if path == STDIN else None
+
+
+def read_c(path: str, options: Options) -> Translation:
+    from minicc.frontend.translate import translate
+
+    return translate(path, options.source_options(), piped_text(path))
 
 
 def read_ir(path: str) -> Module:
@@ -36,27 +63,22 @@ def read_program(
     modules: list[Module] = []
     objects: list[tuple[bytes, str]] = []
     messages: list[Diagnostic] = []
-    failed = False
     for path in paths:
         try:
-            if path.endswith((".c", ".i", ".h")):
-                from minicc.frontend.translate import translate
-
-                module, warnings, _ = translate(path, options.source_options())
+            if is_c(path):
+                module, warnings, _ = read_c(path, options)
                 modules.append(module)
                 messages += warnings
             elif path.endswith(".ir"):
                 modules.append(_high_ir(path))
             else:
-                objects.append((_object_bytes(path), path))
+                objects.append((read_bytes(path), path))
         except InputError as error:
             messages += error.diagnostics
-            failed = True
-    if failed:
-        raise InputError(messages)
+    messages = options.report(messages)
     if objects:
-        options, warnings = _add_objects(modules, objects, options)
-        messages += warnings
+        options, remarks = _add_objects(modules, objects, options)
+        messages += options.remark(*remarks)
 
     # The compiler and the runtime call routines of the runtime: a static must not hide one.
     return merge(modules, MEMBERS), options, messages
@@ -69,22 +91,14 @@ def _high_ir(path: str) -> Module:
     return module
 
 
-def _object_bytes(path: str) -> bytes:
-    data = read_bytes(path)
-    if path.endswith((".s", ".S", ".asm")):
-        raise InputError("assembly source is not supported", Loc(path))
-    if path.endswith((".cc", ".cpp", ".cxx", ".C")):
-        raise InputError("C++ is not supported", Loc(path))
-    return data
-
-
 def _add_objects(
     modules: list[Module], files: list[tuple[bytes, str]], options: Options
-) -> tuple[Options, list[Diagnostic]]:
+) -> tuple[Options, list[str]]:
     """Add every object, and those members of archives that define something missing."""
-    from minicc.link.objects import ARCHIVE_MAGIC, inherit, read_archive, read_object
+    from minicc.link.objects import ARCHIVE_MAGIC, Unit, inherit, read_archive, read_object
 
-    units, offered = [], {}
+    units: list[Unit] = []
+    offered: dict[str, Unit] = {}
     for data, path in files:
         if not data.startswith(ARCHIVE_MAGIC):
             units.append(read_object(data, path))
@@ -94,21 +108,19 @@ def _add_objects(
                 offered.setdefault(name, unit)
     modules += [unit.module for unit in units]
     defined = {name for module in modules for name in _exported(module)}
-    wanted = [options.entry or "main", "main"]
-    wanted += [name for module in modules if offered for name in _imported(module)]
+    # The runtime calls the board's routines, which a library may replace.
+    board = [name for name, member in MEMBERS.items() if member == "board.c"]
+    entry = options.entry or inherit(options, units)[0].entry
+    wanted = [entry or "main", "main", *board]
+    wanted += [name for module in modules if offered for name in required(module)]
     for name in wanted:
         if name not in defined and name in offered:
             units.append(offered[name])
             modules.append(offered[name].module)
             defined.update(_exported(modules[-1]))
-            wanted += _imported(modules[-1])
+            wanted += required(modules[-1])
     return inherit(options, units)
 
 
 def _exported(module: Module) -> list[str]:
     return [name for name, what in definitions(module).items() if what.linkage != "internal"]
-
-
-def _imported(module: Module) -> list[str]:
-    defined = definitions(module)
-    return [name for name in mentioned(module) if name not in defined]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from minicc.errors import Diagnostic, UsageError
+from minicc.errors import Diagnostic, InputError, UsageError
 from minicc.frontend.options import SourceOptions
 from minicc.passes.pipeline import Hooks
 from minicc.passes.table import LEVELS, order_fault, switched
@@ -27,10 +27,13 @@ class Options(NamedTuple):
     stack_size: int | None = None
     hooks: Hooks = Hooks()
     explain: Callable[[Diagnostic], None] | None = None  # is told each decision
+    warnings: str = "show"  # or "hide" (-w), or "error" (-Werror)
     warn: Callable[[Diagnostic], None] | None = None  # is told each warning as it arises
 
     def chosen_passes(self) -> list[str]:
         level = self.level or "0"
+        if level == "wcet":
+            raise UsageError("-Owcet is not available yet; use -O3, with --heuristic if you like")
         if level not in LEVELS:
             raise UsageError(f"there is no level -O{level}; there are -O{', -O'.join(LEVELS)}")
         passes = list(LEVELS[level] if self.passes is None else self.passes)
@@ -39,6 +42,24 @@ class Options(NamedTuple):
         if fault := order_fault(passes):
             raise UsageError(fault)
         return passes
+
+    def report(self, messages: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """Pass on the warnings that are not hidden, or raise everything if there is an error."""
+        kept = [m for m in messages if m.severity != "warning" or self.warnings != "hide"]
+        for n, message in enumerate(kept):
+            if message.severity == "warning" and self.warnings == "error":
+                kept[n] = message._replace(severity="error", message=f"{message.message} [-Werror]")
+        if any(message.severity == "error" for message in kept):
+            raise InputError(kept)
+        if self.warn:
+            for message in kept:
+                self.warn(message)
+        return kept
+
+    def remark(self, *texts: str) -> list[Diagnostic]:
+        """Warn about the options themselves, which -Werror does not make an error."""
+        lenient = self._replace(warnings="show") if self.warnings == "error" else self
+        return lenient.report(Diagnostic("warning", text) for text in texts)
 
     def source_options(self) -> SourceOptions:
         optimise = self.level not in (None, "0")

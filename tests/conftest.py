@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.support.project import Project
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
@@ -11,3 +13,10 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MINICC_CACHE", str(shared / "minicc-cache"))
         yield
+
+
+@pytest.fixture
+def cc(tmp_path, monkeypatch, capsys):
+    """The command line, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return Project(capsys)

@@ -9,6 +9,7 @@ from minicc.bench import bench
 from minicc.cli.common import Invocation, compile_parser, print_json, print_table
 from minicc.cli.parser import count
 from minicc.corpus import find_programs
+from minicc.errors import UsageError
 
 _HEADINGS = ("program", "status", "bound", "cycles", "ratio", "instructions", "bytes", "compile")
 
@@ -19,8 +20,11 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--max-steps", type=count, metavar="N", help="of each run")
     call = Invocation(parser, argv)
+    if call.gcc.archives():
+        raise UsageError("bench links no libraries; a program is the C files of its folder")
     programs = find_programs(call.args.files)
     options = call.options._replace(warn=None)
+    options.chosen_passes()
     if options.heuristics:
         from minicc.build import advisors_for
 

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from minicc.cli import gcc
 from minicc.cli.parser import Parser, count
-from minicc.errors import Diagnostic, InputError, UsageError
+from minicc.errors import Diagnostic, UsageError
 from minicc.files import read_bytes
+from minicc.inputs import is_c
 from minicc.options import Options
 from minicc.passes.context import Context
-from minicc.passes.pipeline import Hooks, steps_for
+from minicc.passes.pipeline import ALLOCATE, SELECT, Hooks
+from minicc.passes.table import PASSES
 from minicc.targets.tricore.machine import CODE_MEMORIES, DATA_MEMORIES
 
 if TYPE_CHECKING:
@@ -47,9 +50,11 @@ def compile_parser(prog: str, description: str, files: str = "FILE") -> Parser:
 class Invocation:
     """A command line that has compile options."""
 
-    def __init__(self, parser: Parser, words: Sequence[str]) -> None:
+    def __init__(self, parser: Parser, words: Sequence[str], *, writes: bool = False) -> None:
         self.gcc = gcc.GccOptions(words)
         self.args: argparse.Namespace = parser.parse(self.gcc.rest)
+        if not writes and (idle := self.gcc.output_options()):
+            raise UsageError(f"{idle[0]} does nothing in '{parser.prog}'")
         self.seconds: dict[str, float] = defaultdict(float)
         args = self.args
         if getattr(args, "files", None) == []:
@@ -72,19 +77,30 @@ class Invocation:
                 self.add_time if args.time_passes else None,
             ),
             explain=_explain if args.explain else None,
-            warn=self.warn,
+            warnings=self.gcc.warnings,
+            warn=lambda warning: print(warning, file=sys.stderr),
         )
         for name in args.print_after:
-            if name not in ("all", *steps_for(self.options.chosen_passes())):
+            # Objects may bring a level of their own.
+            anything = any(map(_is_object, getattr(args, "files", ())))
+            passes = PASSES if anything else self.options.passes or self.options.chosen_passes()
+            if name not in ("all", SELECT, ALLOCATE, *passes, *dict(self.options.switches)):
                 raise UsageError(f"--print-after {name}: no such pass runs with these options")
 
-    def warn(self, warning: Diagnostic) -> None:
-        if self.gcc.warnings == "error":
-            raise InputError(
-                [warning._replace(severity="error", message=f"{warning.message} [-Werror]")]
-            )
-        if self.gcc.warnings == "show":
-            print(warning, file=sys.stderr)
+    def warn(self, *warnings: Diagnostic) -> None:
+        self.options.report(warnings)
+
+    def given_except(self, fields: Sequence[str]) -> list[str]:
+        """The options that were given, but for those that set these fields of `Options`."""
+        return [
+            _SPELLINGS.get(field, "--" + field.replace("_", "-"))
+            for field, unset in Options._field_defaults.items()
+            if field not in ("warnings", "warn", *fields) and getattr(self.options, field) != unset
+        ]
+
+    def allow_only(self, fields: Sequence[str], where: str) -> None:
+        if idle := self.given_except(fields) + self.gcc.given("-l", "-L"):
+            raise UsageError(f"{idle[0]} would do nothing {where}")
 
     def print_after(self, step: str, ctx: Context) -> None:
         from minicc.ir.text import format_module
@@ -110,7 +126,9 @@ class Invocation:
     def is_elf(self) -> bool:
         """Whether the input is a linked program: one file that no compiler would take."""
         files = self.args.files
-        return len(files) == 1 and not files[0].endswith((".c", ".i", ".ir", ".o", ".obj", ".a"))
+        return len(files) == 1 and not (
+            is_c(files[0]) or files[0].endswith(".ir") or _is_object(files[0])
+        )
 
     def image(self, *still_apply: str) -> Image:
         """The program to run or bound. Of the options, only those named mean anything to an ELF."""
@@ -118,16 +136,21 @@ class Invocation:
             return self.compile()
         from minicc.link.elf import read_elf
 
-        for field, unset in Options._field_defaults.items():
-            if field not in ("warn", *still_apply) and getattr(self.options, field) != unset:
-                raise UsageError(
-                    f"{self.args.files[0]} is already linked, so the options for"
-                    f" {_WORDS.get(field, field.replace('_', ' '))} would do nothing"
-                )
+        self.allow_only(still_apply, f"on {self.args.files[0]}, which is already linked")
         return read_elf(read_bytes(self.args.files[0]), self.args.files[0])
 
 
-_WORDS = {"source": "the preprocessor", "switches": "passes", "hooks": "work on passes"}
+_SPELLINGS = {
+    "level": "-O",
+    "source": "an option of the preprocessor",
+    "switches": "-fPASS or -fno-PASS",
+    "heuristics": "--heuristic",
+    "hooks": "--verify, --print-after or --time-passes",
+}
+
+
+def _is_object(path: str) -> bool:
+    return path.endswith((".o", ".obj", ".a"))
 
 
 def _explain(decision: Diagnostic) -> None:
@@ -135,11 +158,17 @@ def _explain(decision: Diagnostic) -> None:
     print(f"{place}: {decision.severity}: {decision.message}", file=sys.stderr)
 
 
+def check_output(output: str | None, inputs: Sequence[str]) -> None:
+    for path in inputs if output and os.path.isfile(output) else ():
+        if os.path.exists(path) and os.path.samefile(path, str(output)):
+            raise UsageError(f"the output '{output}' would overwrite the input '{path}'")
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
-def print_table(rows: Sequence[Sequence[object]], align: str) -> None:
+def print_table(rows: Sequence[Sequence[object]], align: str, file: TextIO | None = None) -> None:
     """`align` has a < or a > for each column. Numbers get separators, and None a dash."""
     cells = [
         [
@@ -153,4 +182,4 @@ def print_table(rows: Sequence[Sequence[object]], align: str) -> None:
         padded = (
             f"{cell:{how}{width}}" for cell, how, width in zip(row, align, widths, strict=True)
         )
-        print("  ".join(padded).rstrip())
+        print("  ".join(padded).rstrip(), file=file)

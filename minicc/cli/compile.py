@@ -7,47 +7,102 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import minicc
-from minicc.cli.common import Invocation, compile_parser
+from minicc.cli.common import Invocation, check_output, compile_parser
 from minicc.cli.main import COMMANDS
 from minicc.errors import InputError, UsageError, suggestion
 from minicc.files import write_bytes, write_text
+from minicc.inputs import is_c, piped_text, read_c
+from minicc.options import Options
+
+if TYPE_CHECKING:
+    from minicc.link.image import Image
+
+# For each place to stop, the fields of Options that do nothing there.
+_IDLE_IN_SOURCE = tuple(field for field in Options._fields if field not in ("level", "source"))
+_IDLE = {
+    "-M": _IDLE_IN_SOURCE,
+    "-E": _IDLE_IN_SOURCE,
+    "-fsyntax-only": _IDLE_IN_SOURCE,
+    "-S": ("code_memory", "data_memory", "stack_size"),
+    "--emit": ("code_memory", "data_memory", "stack_size"),
+    "-c": ("hooks", "explain"),
+}
 
 
 def main(argv: list[str]) -> int:
     commands = "\n".join(f"  minicc {name:8}{what}" for name, what in COMMANDS.items())
     parser = compile_parser("minicc", f"Compile C to a TriCore ELF.\n\nother commands:\n{commands}")
     parser.add_argument("--version", action="version", version=f"minicc {minicc.__version__}")
+    for option, answer in (("-dumpversion", minicc.__version__), ("-dumpmachine", "tricore-elf")):
+        parser.add_argument(option, action="version", version=answer, help=f"print {answer}")
     parser.add_argument("-o", metavar="OUT", dest="output", help="default: a.out")
-    stop = parser.add_argument_group("where to stop")
-    stop.add_argument("-E", action="store_true", help="preprocess")
-    stop.add_argument("-S", action="store_true", help="write GNU assembler syntax")
-    stop.add_argument("-c", action="store_true", help="write an object for each file")
-    stop.add_argument("--emit", choices=("hir", "lir"), help="write the optimised high or low IR")
-    call = Invocation(parser, argv)
+    stops = parser.add_argument_group("where to stop")
+    stops.add_argument("-E", action="store_true", help="preprocess")
+    stops.add_argument("-S", action="store_true", help="write GNU assembler syntax")
+    stops.add_argument("-c", action="store_true", help="write an object for each file")
+    stops.add_argument("--emit", choices=("hir", "lir"), help="write the optimised high or low IR")
+    call = Invocation(parser, argv, writes=True)
     args = call.args
     _check_paths(args.files, args.output)
-    if args.E or call.gcc.flags & {"-M", "-MM"}:
+    stop = _stop(call)
+    _check_options(call, stop)
+    if stop in ("-M", "-E"):
         _write(args.output, "".join(_preprocess(call, path) for path in args.files))
-    elif args.emit:
-        _write(args.output, _emit(call, args.emit))
-    elif args.S or args.c:
-        _each_file(call)
+    elif stop == "--emit":
+        text = _emit(call, args.emit)
+        _write_dependencies(call, list(filter(is_c, args.files)), args.output or "a.ir")
+        _write(args.output, text)
+    elif stop:
+        _each_file(call, stop)
     else:
         output = args.output or "a.out"
-        elf = minicc.write_elf(call.compile())
-        _write_dependencies(call, [path for path in args.files if path.endswith(".c")], output)
+        image = call.compile()
+        elf = minicc.write_elf(image)
+        _write_dependencies(call, list(filter(is_c, args.files)), output)
+        for path in call.gcc.all("-Map")[-1:]:
+            _write(path, _map(image))
         write_bytes(output, elf)
     return 0
+
+
+def _stop(call: Invocation) -> str:
+    """The earliest place to stop that was asked for, as in GCC; empty for a link."""
+    args = call.args
+    asked = {
+        "-M": call.gcc.given("-M", "-MM"),
+        "-E": args.E,
+        "-fsyntax-only": call.gcc.given("-fsyntax-only"),
+        "-S": args.S,
+        "-c": args.c,
+    }
+    stop = next((option for option, given in asked.items() if given), "")
+    if stop and args.emit:
+        raise UsageError(f"--emit and {stop} ask for different outputs")
+    return "--emit" if args.emit else stop
+
+
+def _check_options(call: Invocation, stop: str) -> None:
+    gcc = call.gcc
+    call.options.chosen_passes()
+    if (given := gcc.given("-MF", "-MT", "-MQ", "-MP")) and not gcc.given(
+        "-M", "-MM", "-MD", "-MMD"
+    ):
+        raise UsageError(f"{given[0]} needs -M, -MM, -MD or -MMD")
+    if (given := gcc.given("-P", "-dM")) and stop != "-E":
+        raise UsageError(f"{given[0]} needs -E")
+    # A Makefile gives the same flags to every step, so these are only warnings.
+    idle = call.given_except([f for f in Options._fields if f not in _IDLE.get(stop, ())])
+    idle += gcc.given("-Map") if stop else []
+    call.options.remark(*(f"{option} has no effect with {stop}" for option in idle))
 
 
 def _check_paths(files: Sequence[str], output: str | None) -> None:
     if not os.path.exists(files[0]) and re.fullmatch(r"\w+", files[0]):
         raise UsageError(f"'{files[0]}' is no command and no file{suggestion(files[0], COMMANDS)}")
-    for path in files if output and os.path.isfile(output) else ():
-        if os.path.exists(path) and os.path.samefile(path, str(output)):
-            raise UsageError(f"the output '{output}' would overwrite the input '{path}'")
+    check_output(output, files)
 
 
 def _write(output: str | None, text: str) -> None:
@@ -60,10 +115,8 @@ def _write(output: str | None, text: str) -> None:
 def _preprocess(call: Invocation, path: str) -> str:
     from minicc.frontend.preprocessor import preprocess
 
-    text = sys.stdin.read() if path == "-" else None
-    source = preprocess(path, call.options.source_options(), text)
-    for warning in source.warnings:
-        call.warn(warning)
+    source = preprocess(path, call.options.source_options(), piped_text(path))
+    call.warn(*source.warnings)
     flags = call.gcc.flags
     if flags & {"-M", "-MM"}:
         rule = _rule(call, Path(path).stem + ".o", [(path, False), *source.dependencies])
@@ -71,7 +124,8 @@ def _preprocess(call: Invocation, path: str) -> str:
             _write(file, rule)
             return ""
         return rule
-    _write_dependencies(call, [path], call.args.output or Path(path).stem + ".o")
+    output = call.args.output or Path(path).stem + ".o"
+    _write_dependencies(call, [path], output, source.dependencies)
     return source.macro_text() if "-dM" in flags else source.text(line_markers="-P" not in flags)
 
 
@@ -80,17 +134,27 @@ def _emit(call: Invocation, ir: str) -> str:
     from minicc.ir.text import format_module
     from minicc.passes.pipeline import SELECT
 
+    files = [*call.args.files, *call.gcc.archives()]
     try:
-        build = Build(call.args.files, call.options)
+        build = Build(files, call.options)
     except NoEntry:
-        build = Build(call.args.files, call.options._replace(warn=None), whole=False)
+        build = Build(files, call.options._replace(warn=None), whole=False)
     build.follow_heuristics()
     build.pipeline.run(until=SELECT if ir == "hir" else None)
     call.show_times()
     return format_module(build.pipeline.ctx.module)
 
 
-def _each_file(call: Invocation) -> None:
+def _map(image: Image) -> str:
+    """Each section and symbol, by address."""
+    rows = [(section.address, 0, section.size, section.name) for section in image.sections]
+    rows += [
+        (symbol.address, 1, symbol.size, f"  {name}") for name, symbol in image.symbols.items()
+    ]
+    return "".join(f"{address:#010x} {size:8} {name}\n" for address, _, size, name in sorted(rows))
+
+
+def _each_file(call: Invocation, stop: str) -> None:
     args = call.args
     if args.output and len(args.files) > 1:
         raise UsageError("-o cannot name the output of several files with -c or -S")
@@ -98,7 +162,10 @@ def _each_file(call: Invocation) -> None:
     for path in args.files:
         output = args.output or Path(path).stem + (".s" if args.S else ".o")
         try:
-            (_assembly if args.S else _object)(call, path, output)
+            if stop == "-S":
+                _assembly(call, path, output)
+            else:
+                _object(call, path, output, keep=stop == "-c")
         except InputError as error:
             problems += error.diagnostics
     call.show_times()
@@ -114,28 +181,29 @@ def _assembly(call: Invocation, path: str, output: str) -> None:
     build.follow_heuristics()
     functions, ctx = build.assemble(), build.pipeline.ctx
     _write_dependencies(call, [path], output)
-    _write(output, listing(functions.values(), ctx.module.globals.values(), ctx.near))
+    weak = "".join(f"\t.weak {name}\n" for name in ctx.module.weak_references)
+    _write(output, listing(functions.values(), ctx.module.globals.values(), ctx.near) + weak)
 
 
-def _object(call: Invocation, path: str, output: str) -> None:
-    from minicc.frontend.translate import translate
+def _object(call: Invocation, path: str, output: str, keep: bool) -> None:
     from minicc.link.objects import write_object
 
     options = call.options
-    if not path.endswith((".c", ".i")):
-        raise UsageError(f"-c takes C files, which '{path}' is not")
-    if options.hooks.after or options.hooks.ran or options.explain:
-        raise UsageError("passes run at the link: give --explain, --print-after and kin there")
-    options.chosen_passes()
+    if not is_c(path):
+        raise UsageError(f"only C files can be compiled, and '{path}' is not one")
     if options.heuristics:
         from minicc.build import advisors_for
 
         advisors_for(options)
-    module, warnings, dependencies = translate(path, options.source_options())
-    for warning in warnings:
-        call.warn(warning)
+    try:
+        module, warnings, dependencies = read_c(path, options)
+    except InputError as error:
+        options.report(error.diagnostics)  # raises them, as -w and -Werror would have them
+        raise
+    call.warn(*warnings)
     _write_dependencies(call, [path], output, dependencies)
-    write_bytes(output, write_object(module, options))
+    if keep:
+        write_bytes(output, write_object(module, options))
 
 
 def _write_dependencies(
@@ -148,10 +216,11 @@ def _write_dependencies(
         return
     from minicc.frontend.preprocessor import preprocess
 
+    options = call.options.source_options()
     files = [(path, False) for path in sources]
     for path in sources:
-        files += known or preprocess(path, call.options.source_options()).dependencies
-    destination = (str(Path(output).with_suffix(".d")), *call.gcc.all("-MF"))[-1]
+        files += preprocess(path, options).dependencies if known is None else known
+    destination = (os.path.splitext(output)[0] + ".d", *call.gcc.all("-MF"))[-1]
     _write(destination, _rule(call, output, files, len(sources)))
 
 

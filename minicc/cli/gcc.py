@@ -16,19 +16,27 @@ options as in GCC:
   -fPASS -fno-PASS      switch one pass; `minicc passes` lists them
   -I DIR -iquote DIR -isystem DIR -D NAME[=VALUE] -U NAME -include FILE -std=STANDARD
   -M -MM -MD -MMD -MF FILE -MT TARGET -MQ TARGET -MP -P -dM
-  -L DIR -lNAME -w -Werror -funsigned-char @FILE
+  -L DIR -lNAME -Wl,-Map=FILE -Wl,--gc-sections -w -Werror -funsigned-char -fsyntax-only @FILE
   -g, other -W options and harmless -f options are accepted
 """
 
-_WITH_VALUE = re.compile(r"(-iquote|-isystem|-idirafter|-include|-M[FTQ]|-[IDULlx])(.*)", re.S)
+_WITH_VALUE = re.compile(
+    r"(-iquote|-isystem|-idirafter|-include|-M[FTQ]|-Xlinker|-[IDULlx])(.*)", re.S
+)
 _STANDARD = re.compile(r"(c|gnu)(89|90|99|9x|11|1x|17|18|2x|23)|iso9899:\d+")
 _LEVELS = {"": "1", "g": "1", "z": "s", "fast": "3"}
-_DEPENDENCY_FLAGS = ("-M", "-MM", "-MD", "-MMD", "-MP", "-P", "-dM")
+_FLAGS = ("-M", "-MM", "-MD", "-MMD", "-MP", "-P", "-dM", "-fsyntax-only")
 _BUILT_IN_LIBRARIES = ("m", "c", "gcc")
 
 _IGNORED = re.compile(
-    r"-g(gdb|dwarf(-\d)?)?\d?|-W(?!p,).*|-pedantic(-errors)?|-pipe|-static|-no-pie|-s"
+    r"-g(gdb|dwarf(-\d)?)?\d?|-W(?![alp],).*|-Wa,(-g|--gdwarf-?\d|--noexecstack)|-pedantic(-errors)?|-pipe|-static|-no-pie|-s"
     r"|-mcpu=tc1796|-mtc13|-nostdlib|-nodefaultlibs"
+)
+_NO_SCRIPTS = "there are no linker scripts; --machine FILE.toml describes the memories"
+_LINKER_MAP = re.compile(r"--?Map[=,]([^,]+)")
+_HARMLESS_TO_LINK = re.compile(
+    r"--(no-)?(as-needed|relax|gc-sections)|--(start|end)-group|-[()sS]|-O\d|-Bstatic|-static"
+    r"|--(no-undefined|warn-common|fatal-warnings|sort-common|cref|strip-debug|build-id=none)"
 )
 # These ask for what minicc does anyway, or tune a GCC pass, and change no program's meaning.
 _HARMLESS = re.compile(
@@ -53,7 +61,7 @@ class GccOptions:
         self.switches: list[tuple[str, bool]] = []
         self.values: dict[str, list[str]] = {}
         self.macros: list[tuple[str, str | None]] = []
-        self.flags: set[str] = set()  # of _DEPENDENCY_FLAGS
+        self.flags: set[str] = set()  # of _FLAGS
         self.warnings = "show"  # or "hide" or "error"
         self.std = SourceOptions().std
         self.unsigned_char = False
@@ -73,17 +81,21 @@ class GccOptions:
             inner = iter(re.sub(r"(-MM?D),", r"\1,-MF,", word[4:]).split(","))
             for each in inner:
                 self.read(each, inner)
+        elif word.startswith("-Wl,"):
+            self.linker(word[4:])
         elif word.startswith("-std=") or word == "-ansi":
             self.std = word[5:] or "c89"
             if not _STANDARD.fullmatch(self.std):
                 raise UsageError(f"unknown C standard '{self.std}'")
-        elif word in _DEPENDENCY_FLAGS:
+        elif word in _FLAGS:
             self.flags.add(word)
         elif word in ("-w", "-Werror", "-Wno-error"):
             chosen = {"-w": "hide", "-Werror": "error", "-Wno-error": "show"}[word]
             self.warnings = "hide" if self.warnings == "hide" else chosen
         elif word.startswith("-f"):
             self.feature(word)
+        elif word.startswith("-T"):
+            raise UsageError(_NO_SCRIPTS)
         elif not _IGNORED.fullmatch(word):
             self.rest.append(word)
 
@@ -91,14 +103,29 @@ class GccOptions:
         if option in ("-D", "-U"):
             name, equals, body = value.partition("=")
             self.macros.append((name, None if option == "-U" else body if equals else "1"))
+        elif option == "-Xlinker":
+            self.linker(value)
         elif option == "-x" and value not in ("c", "none"):
             raise UsageError(f"minicc compiles only C, not '{value}'")
         else:
             self.values.setdefault(option, []).append(value)
 
+    def linker(self, text: str) -> None:
+        for file in _LINKER_MAP.findall(text):
+            self.valued("-Map", file)
+        for word in filter(None, _LINKER_MAP.sub("", text).split(",")):
+            if word == "--gc-sections":
+                self.switches.append(("global-opt", True))
+            elif word.startswith(("-L", "-l")) and word[2:]:
+                self.valued(word[:2], word[2:])
+            elif word.startswith(("-T", "--script")):
+                raise UsageError(_NO_SCRIPTS)
+            elif not _HARMLESS_TO_LINK.fullmatch(word):
+                raise UsageError(f"the linker option '{word}' is not supported")
+
     def feature(self, word: str) -> None:
         on = not word.startswith("-fno-")
-        name = word.removeprefix("-fno-").removeprefix("-f") if not on else word[2:]
+        name = word.removeprefix("-f" if on else "-fno-")
         if name in ("signed-char", "unsigned-char"):
             self.unsigned_char = on == (name == "unsigned-char")
         elif name in PASSES or (not _HARMLESS.fullmatch(word) and name in plugins()):
@@ -109,6 +136,13 @@ class GccOptions:
 
     def all(self, *options: str) -> tuple[str, ...]:
         return tuple(value for option in options for value in self.values.get(option, ()))
+
+    def given(self, *options: str) -> list[str]:
+        return [option for option in options if option in self.flags or option in self.values]
+
+    def output_options(self) -> list[str]:
+        """Those that ask for a file or a listing, which only the compile command writes."""
+        return self.given(*_FLAGS, "-MF", "-MT", "-MQ", "-Map")
 
     def source(self) -> SourceOptions:
         return SourceOptions(

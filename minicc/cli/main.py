@@ -22,7 +22,7 @@ COMMANDS = {
     "train": "train a heuristic",
     "model": "describe a model file",
 }
-_DEEPEST_RESPONSE_FILE = 16
+_MOST_RESPONSE_FILES = 200
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -58,18 +58,20 @@ def _report(status: int, message: str) -> int:
     return status
 
 
-def _expand(words: Sequence[str], parents: tuple[str, ...] = ()) -> list[str]:
+def _expand(words: Sequence[str]) -> list[str]:
     """Replace each @file by the words in it."""
-    expanded = []
-    for word in words:
+    expanded, waiting, files = [], list(reversed(words)), 0
+    while waiting:
+        word = waiting.pop()
+        if "\0" in word:
+            raise UsageError("an argument holds a NUL byte; is an @file binary, or UTF-16?")
         if not word.startswith("@"):
             expanded.append(word)
-        elif word in parents or len(parents) >= _DEEPEST_RESPONSE_FILE:
-            raise UsageError(f"{word} includes itself, or is nested too deeply")
+        elif (files := files + 1) > _MOST_RESPONSE_FILES:
+            raise UsageError(f"{word}: over {_MOST_RESPONSE_FILES} @files; does it name itself?")
         else:
             try:
-                inner = shlex.split(read_text(word[1:]))
+                waiting += reversed(shlex.split(read_text(word[1:])))
             except ValueError as error:
                 raise UsageError(f"{word}: {error}") from None
-            expanded += _expand(inner, (*parents, word))
     return expanded

@@ -23,6 +23,8 @@ def main(argv: list[str]) -> int:
     parser = compile_parser("minicc opt", description, files="FILE.ir")
     parser.add_argument("-o", metavar="OUT", dest="output", help="default: standard output")
     call = Invocation(parser, argv)
+    fields = ("level", "passes", "switches", "heuristics", "machine", "hooks", "explain")
+    call.allow_only(fields, "in 'minicc opt'")
     if len(call.args.files) > 1:
         raise UsageError("opt takes one file")
     named = call.options.passes or ()

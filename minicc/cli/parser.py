@@ -8,6 +8,11 @@ from typing import Any, NoReturn
 
 from minicc.errors import UsageError, suggestion
 
+_EXPLAINED = {
+    "--scratchpad-size": "is not available yet; --code-memory scratchpad puts all code there",
+    "-shared": "is not supported: programs are linked statically",
+}
+
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -22,6 +27,10 @@ class Parser(argparse.ArgumentParser):
         args, unknown = self.parse_known_intermixed_args(words)
         if unknown:
             word = unknown[0].partition("=")[0]
+            if word in _EXPLAINED:
+                raise UsageError(f"{word} {_EXPLAINED[word]}")
+            if not word.startswith("-"):
+                self.error(f"unexpected argument '{word}'")
             known = [option for action in self._actions for option in action.option_strings]
             raise UsageError(f"unknown option '{word}'{suggestion(word, known)}")
         return args

@@ -12,6 +12,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("-v", "--verbose", action="store_true", help="say what each pass does")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     call = Invocation(parser, argv)
+    call.allow_only(("level", "passes", "switches"), "in 'minicc passes'")
     options = call.options._replace(level=call.options.level or "3")
     passes = [find_pass(name)[:3] for name in options.chosen_passes()]
     if call.args.json:

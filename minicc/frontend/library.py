@@ -48,7 +48,10 @@ _PROTOTYPES = {
     "pPiz": "memchr",
     "zS": "strlen",
     "zSz": "strnlen",
-    "sS": "strdup",
+    "sS": "strdup getenv",
+    "sSz": "strndup",
+    "si": "strerror",
+    "vS": "perror",
     "ssS": "strcpy strcat stpcpy strtok",
     "ssSz": "strncpy strncat",
     "iSS": "strcmp strcasecmp",
@@ -66,7 +69,7 @@ _PROTOTYPES = {
 # Each of these also has a float version, whose name ends in f, and a long double one in l.
 _MATHS = {
     "dd": "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor "
-    "lgamma log log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma trunc",
+    "log log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh trunc",
     "ddd": "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder",
     "dddd": "fma",
     "ddi": "ldexp scalbn",

@@ -17,6 +17,7 @@ from minicc.targets.tricore.machine import Machine
 from minicc.targets.tricore.select.words import halves
 
 PROVIDED = ("__heap_start", "__heap_end")  # the symbols that the linker defines for programs
+FINISH = "__minicc_finish"  # runs the destructors
 
 
 class Target(NamedTuple):
@@ -130,8 +131,8 @@ class _Linker:
         main = "main" if "main" in self.functions else self.program.entry
         has_status = main == "main" and self.functions[main].fn.result == "i32"
         # A program's own `exit` may be any function at all.
-        leave = "exit" if "exit" in having("runtime") else "_exit"
-        last = (*reversed(having("destructor")), leave)
+        finish = (FINISH,) if FINISH in self.functions else ()
+        last = ("exit",) if "exit" in having("runtime") else (*finish, "_exit")
         copied = self.target.code_memory == "scratchpad"
         return startup.start_code(having("constructor"), main, has_status, last, copied)
 
@@ -143,6 +144,11 @@ class _Linker:
         if data is None:
             memory = "external" if choice == "auto" else choice
             size = machine.memories[memory].size
+            if stack_size and stack_size > objects.high - objects.low:
+                raise InputError(
+                    f"a --stack-size of {stack_size} bytes and the data do not fit"
+                    f" in the {size} bytes of {memory} memory"
+                )
             raise layout.too_large(self.variables.values(), self.functions.values(), memory, size)
         self.addresses |= {name: data.base + offset for name, offset in objects.offsets.items()}
         self.addresses |= {

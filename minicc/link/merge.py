@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
 
 from minicc.errors import Diagnostic, InputError
-from minicc.ir.core import Addr, Function, Global, Module
+from minicc.ir.core import Addr, Function, Global, Instr, Module, Operand
+from minicc.ir.facts import Mark
 
 _STRENGTH = {"weak": 0, "common": 1, "external": 2}
 
@@ -21,14 +24,23 @@ def mentioned(module: Module) -> dict[str, None]:
     return dict.fromkeys(arg.name for arg in operands if type(arg) is Addr and not arg.local)
 
 
+def required(module: Module) -> list[str]:
+    """The symbols that some other module must define."""
+    optional = {*definitions(module), *module.weak_references}
+    return [name for name in mentioned(module) if name not in optional]
+
+
 def merge(units: Sequence[Module], reserved: Iterable[str] = ()) -> Module:
     """The units are used up. A static is renamed if its name is taken, or `reserved`."""
-    taken = set(reserved)
+    external: set[str] = set()
     for unit in units:
-        defined = definitions(unit)
-        taken.update(name for name, what in defined.items() if what.linkage != "internal")
-        taken.update(name for name in mentioned(unit) if name not in defined)
+        exported = (name for name, what in definitions(unit).items() if what.linkage != "internal")
+        external.update(exported, required(unit))
     program = Module()
+    weak = dict.fromkeys(name for unit in units for name in unit.weak_references)
+    program.weak_references = [name for name in weak if name not in external]
+    taken = {*reserved, *external, *weak}
+    _separate_counts(units)
     problems: list[Diagnostic] = []
     for number, unit in enumerate(units, 1):
         statics = [name for name, what in definitions(unit).items() if what.linkage == "internal"]
@@ -38,12 +50,85 @@ def merge(units: Sequence[Module], reserved: Iterable[str] = ()) -> Module:
         loops = {name: f"{name}.u{number}" for name in unit.loops if name in program.loops}
         rename(unit, names, loops)
         program.loops |= unit.loops
-        program.restrictions += [r for r in unit.restrictions if r not in program.restrictions]
         for what in definitions(unit).values():
             problems += _define(program, what)
     if problems:
         raise InputError(problems)
+    program.restrictions = list(dict.fromkeys(r for unit in units for r in unit.restrictions))
     return program
+
+
+def source_name(symbol: str) -> str:
+    """What a symbol was called before `merge` renamed it."""
+    return re.sub(r"\.u\d+$", "", symbol)
+
+
+def _separate_counts(units: Sequence[Module]) -> None:
+    """Where several units have a function or marker of one name, a restriction means its own.
+
+    If its unit has none, it means the external function. That one gets a counter of its own.
+    """
+    owners: dict[str, dict[int, None]] = defaultdict(dict)
+    for number, unit in enumerate(units, 1):
+        marks = (i.mark for fn in unit.functions.values() for i in fn.instrs() if i.op == "mark")
+        strong = (name for name, fn in unit.functions.items() if fn.linkage != "weak")
+        for name in (*strong, *(mark.name for mark in marks if mark.kind == "count")):
+            owners[name][number] = None
+    counters: set[str] = set()
+
+    def counter(name: str, asker: int) -> str:
+        functions = ((n, units[n - 1].functions.get(name)) for n in owners[name])
+        exporters = [n for n, fn in functions if fn and fn.linkage == "external"]
+        meant = [asker] if asker in owners[name] else exporters
+        if len(owners[name]) < 2 or not meant:
+            return name
+        own = f"{name}.u{meant[0]}"
+        if own not in counters:
+            counters.add(own)
+            _count_also(units[meant[0] - 1], name, own)
+        return own
+
+    for number, unit in enumerate(units, 1):
+        unit.restrictions = [
+            r._replace(terms=tuple((factor, counter(name, number)) for factor, name in r.terms))
+            for r in unit.restrictions
+        ]
+
+
+def _count_also(unit: Module, name: str, counter: str) -> None:
+    for fn in unit.functions.values():
+        for block in fn.blocks:
+            places = [n for n, i in enumerate(block.instrs) if i.aux == Mark("count", name)]
+            for place in reversed(
+                [0, *places] if block is fn.entry and fn.name == name else places
+            ):
+                loc = block.instrs[place].loc
+                block.instrs.insert(place, Instr("mark", aux=Mark("count", counter), loc=loc))
+
+
+def resolve_weak(program: Module, provided: Container[str]) -> None:
+    """Make each weak reference that nothing defines a null pointer. A call of one traps."""
+    missing = {name for name in program.weak_references if name not in provided}
+    program.weak_references = []
+    if not missing:
+        return
+
+    def resolved(arg: Operand) -> Operand:
+        return arg.offset if type(arg) is Addr and not arg.local and arg.name in missing else arg
+
+    for fn in program.functions.values():
+        for instr in fn.instrs():
+            instr.args = list(map(resolved, instr.args))
+            if instr.op == "call" and instr.args[0] == 0:
+                instr.args[0] = Addr("__minicc_trap")
+    for name, variable in program.globals.items():
+        data = bytearray(variable.data)
+        for at, to in variable.pointers:
+            if to.name in missing:
+                data = data.ljust(at + 4, b"\0")
+                data[at : at + 4] = (to.offset % 2**32).to_bytes(4, "little")
+        pointers = tuple((at, to) for at, to in variable.pointers if to.name not in missing)
+        program.globals[name] = variable._replace(data=bytes(data), pointers=pointers)
 
 
 def _define(program: Module, new: Function | Global) -> list[Diagnostic]:

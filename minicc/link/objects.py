@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from minicc.errors import Diagnostic, InputError, Loc
+from minicc.errors import InputError, Loc
 from minicc.ir.core import Module
 from minicc.ir.parse import parse_module
 from minicc.ir.text import format_module
@@ -63,12 +63,16 @@ def write_object(module: Module, options: Options) -> bytes:
 
 def read_object(data: bytes, path: str) -> Unit:
     version, _, packed = data.removeprefix(MAGIC).partition(b"\n")
+    if data.startswith(b"!<thin>"):
+        raise InputError("thin archives are not supported; run ar without T", Loc(path))
     if not data.startswith(MAGIC) or not version.isdigit():
         raise InputError(
             "not an object file of minicc; compile its source with minicc -c", Loc(path)
         )
     if version != b"%d" % FORMAT_VERSION:
-        raise InputError("this object needs a newer minicc; compile its source again", Loc(path))
+        raise InputError(
+            "this object is from another version of minicc; compile its source again", Loc(path)
+        )
     try:
         payload = json.loads(zlib.decompressobj().decompress(packed, _LARGEST))
         module = parse_module(payload["ir"], path)
@@ -80,6 +84,7 @@ def read_object(data: bytes, path: str) -> Unit:
         LookupError,
         TypeError,
         AttributeError,
+        RecursionError,
         VerifyError,
         InputError,
     ):
@@ -89,7 +94,7 @@ def read_object(data: bytes, path: str) -> Unit:
 
 
 def _checked(recorded: dict[str, Any]) -> dict[str, Any]:
-    choices = {
+    choices: dict[str, Iterable[str]] = {
         "level": LEVELS,
         "code_memory": CODE_MEMORIES,
         "data_memory": ("auto", *DATA_MEMORIES),
@@ -110,7 +115,7 @@ def read_archive(data: bytes, path: str) -> Iterator[Unit]:
     while position < len(data):
         header = data[position : position + _ARCHIVE_HEADER]
         size = header[48:58].strip()
-        if not size.isdigit() or not header.endswith(b"`\n"):
+        if not size.isdigit() or header[58:] != b"`\n":
             raise InputError("this archive is damaged", Loc(path))
         start = position + _ARCHIVE_HEADER
         if header[:16].strip() not in (b"/", b"//"):  # the tables of symbols and of long names
@@ -118,20 +123,26 @@ def read_archive(data: bytes, path: str) -> Iterator[Unit]:
         position = start + int(size) + int(size) % 2
 
 
-def inherit(options: Options, units: Sequence[Unit]) -> tuple[Options, list[Diagnostic]]:
-    """Fill in the options that the link leaves unset from those of its objects."""
-    unset, warnings = Options(), []
+def inherit(options: Options, units: Sequence[Unit]) -> tuple[Options, list[str]]:
+    """Fill in what the link leaves unset from its objects, and remark on what is dropped."""
+    given, unset, remarks = options, Options(), []
     for key in _RECORDED:
         found = list(dict.fromkeys(unit.recorded[key] for unit in units if key in unit.recorded))
-        if not found or getattr(options, key) != getattr(unset, key):
+        if not found:
             continue
-        if key == "heuristics" and options.level == "0":
+        if key in ("facts", "switches"):  # of which the later override the earlier
+            items = [item for each in (*found, getattr(given, key)) for item in each]
+            chosen: Any = tuple(reversed(dict.fromkeys(reversed(items))))
+        elif getattr(given, key) != getattr(unset, key):
             continue
-        chosen = max(found, key="01s23".index) if key == "level" else found[0]
-        if key in ("facts", "switches"):
-            chosen = tuple(dict.fromkeys(item for items in found for item in items))
-        elif len(found) > 1:
-            message = f"the objects differ in their {key.replace('_', ' ')}; all get {chosen!r}"
-            warnings.append(Diagnostic("warning", message))
+        elif (key == "heuristics" and given.level == "0") or (key == "passes" and given.level):
+            remarks.append(f"the link's -O{given.level} overrides the objects' {key}")
+            continue
+        else:
+            chosen = max(found, key="01s23".index) if key == "level" else found[0]
+            if len(found) > 1:
+                shown = " ".join(chosen) if isinstance(chosen, tuple) else chosen
+                what = key.replace("_", " ")
+                remarks.append(f"the objects differ in their {what}; all get '{shown}'")
         options = options._replace(**{key: chosen})
-    return options, warnings
+    return options, remarks

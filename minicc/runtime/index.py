@@ -3,10 +3,12 @@
 _SYMBOLS = {
     "board.c": "__minicc_putchar _exit",
     "math/double/arc.c": "acos asin atan atan2",
+    "math/double/erf.c": "erf erfc erfcf erff",
     "math/double/exp.c": "__ext_exp __ext_expm1 exp exp2 expm1",
     "math/double/extended.c": (
         "__alternating_series __ext_add __ext_divide __ext_root __ext_round __ext_subtract __series"
     ),
+    "math/double/fma.c": "fma fmaf",
     "math/double/hyperbolic.c": "acosh asinh atanh cosh sinh tanh",
     "math/double/hypot.c": "hypot",
     "math/double/log.c": "__ext_log __ext_log1p log log10 log1p log2",
@@ -34,6 +36,13 @@ _SYMBOLS = {
     "math/float/scale.c": "frexpf ilogbf ldexpf logbf scalbnf",
     "math/float/sqrt.c": "cbrtf hypotf sqrtf",
     "math/float/trig.c": "cosf sinf tanf",
+    "math/long_double.c": (
+        "acoshl acosl asinhl asinl atan2l atanhl atanl cbrtl ceill copysignl coshl cosl erfcl "
+        "erfl exp2l expl expm1l fabsl fdiml floorl fmal fmaxl fminl fmodl frexpl hypotl ilogbl "
+        "ldexpl llrintl llroundl log10l log1pl log2l logbl logl lrintl lroundl modfl nanl "
+        "nearbyintl nextafterl powl remainderl rintl roundl scalbnl sinhl sinl sqrtl tanhl tanl "
+        "truncl"
+    ),
     "math/tables.c": "__logarithms __powers_of_two __two_over_pi",
     "stdio/printf.c": (
         "__minicc_close_field __minicc_emit __minicc_emit_text __minicc_open_field fprintf printf "
@@ -53,7 +62,8 @@ _SYMBOLS = {
     ),
     "stdlib/environment.c": "clock difftime getenv raise setlocale signal time",
     "stdlib/exit.c": "_Exit atexit exit",
-    "stdlib/heap.c": "calloc free malloc realloc",
+    "stdlib/finish.c": "__minicc_finish",
+    "stdlib/heap.c": "aligned_alloc calloc free malloc realloc",
     "stdlib/sort.c": "bsearch qsort",
     "stdlib/strtod.c": "atof strtod strtof strtold",
     "stdlib/strtol.c": "atoi atol atoll strtoimax strtol strtoll strtoul strtoull strtoumax",

@@ -1,5 +1,7 @@
 """The runtime as minicc compiles it, with every loop bound checked against the run."""
 
+import math
+
 import pytest
 
 import minicc
@@ -62,6 +64,25 @@ def test_powers_that_can_be_exact_are(build):
                 return 1 + n;
     }"""
     assert minicc.simulate(build(text)).exit == 0
+
+
+@pytest.mark.parametrize("name", ["erf", "erfc"])
+def test_error_function(name, build):
+    xs = [n / 7 for n in range(-45, 195)] + [1e-300, 0.9999, 1.0001, 1.9999, 1e300, -1e300]
+    text = f"""double xs[] = {{ {", ".join(map(repr, xs))} }};
+    int main(void) {{ for (int i = 0; i < {len(xs)}; i++) printf("%a ", {name}(xs[i])); }}"""
+    printed = minicc.simulate(build(text), check_facts=True).stdout.decode().split()
+    for x, found in zip(xs, map(float.fromhex, printed), strict=True):
+        expected = getattr(math, name)(x)
+        assert abs(found - expected) <= 4 * math.ulp(expected), x
+
+
+def test_long_double_functions(build):
+    text = """int main(void) {
+        long double whole, part = modfl(fabsl(-2.25L), &whole);
+        printf("%Lg %Lg %Lg %ld", whole, sqrtl(part), fmal(powl(2, 3), 2, 1), lroundl(2.5L));
+    }"""
+    assert minicc.simulate(build(text)).stdout == b"2 0.5 17 3"
 
 
 def test_support_routines_have_bounds_and_no_loops(build):

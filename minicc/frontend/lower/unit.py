@@ -33,6 +33,11 @@ def lower(program: t.Program, warn: Callable[[Loc, str], None]) -> Module:
         name: module.functions[name] for name in ordered if name in module.functions
     }
     module.restrictions = list(program.restrictions)
+    module.weak_references = [
+        symbol.link_name
+        for symbol in program.symbols
+        if "weak" in symbol.flags and symbol.link_name not in unit.available
+    ]
     return module
 
 

@@ -38,6 +38,8 @@ class Pragmas:
                 self.expander.log.warn(message[1:-1], loc)
             case ["GCC", "error", message] if message[0] == '"':
                 raise InputError(message[1:-1], loc)
+            case words if "\xa0" in words:  # or it would pass for an unknown one, and be ignored
+                raise InputError("this pragma holds a no-break space; type an ordinary one", loc)
             case ["loopbound", *_]:
                 return [Token(lexer.PRAGMA, "#pragma " + self._loop_bound(tokens, loc), loc)]
             case _:

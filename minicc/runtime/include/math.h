@@ -66,6 +66,7 @@ double fmod(double, double), remainder(double, double), modf(double, double *);
 double frexp(double, int *), ldexp(double, int), scalbn(double, int), logb(double);
 double fabs(double), copysign(double, double), nextafter(double, double), nan(const char *);
 double fmin(double, double), fmax(double, double), fdim(double, double);
+double fma(double, double, double), erf(double), erfc(double);
 
 float sqrtf(float), cbrtf(float), hypotf(float, float), powf(float, float);
 float sinf(float), cosf(float), tanf(float);
@@ -78,9 +79,29 @@ float fmodf(float, float), remainderf(float, float), modff(float, float *);
 float frexpf(float, int *), ldexpf(float, int), scalbnf(float, int), logbf(float);
 float fabsf(float), copysignf(float, float), nextafterf(float, float), nanf(const char *);
 float fminf(float, float), fmaxf(float, float), fdimf(float, float);
+float fmaf(float, float, float), erff(float), erfcf(float);
 
-int ilogb(double), ilogbf(float);
+long double acosl(long double), acoshl(long double), asinl(long double), asinhl(long double),
+    atanl(long double), atanhl(long double), cbrtl(long double), ceill(long double),
+    cosl(long double), coshl(long double), erfl(long double), erfcl(long double),
+    expl(long double), exp2l(long double), expm1l(long double), fabsl(long double),
+    floorl(long double), logl(long double), log10l(long double), log1pl(long double),
+    log2l(long double), logbl(long double), nearbyintl(long double), rintl(long double),
+    roundl(long double), sinl(long double), sinhl(long double), sqrtl(long double),
+    tanl(long double), tanhl(long double), truncl(long double),
+    atan2l(long double, long double), copysignl(long double, long double),
+    fdiml(long double, long double), fmaxl(long double, long double),
+    fminl(long double, long double), fmodl(long double, long double),
+    hypotl(long double, long double), nextafterl(long double, long double),
+    powl(long double, long double), remainderl(long double, long double),
+    fmal(long double, long double, long double), ldexpl(long double, int),
+    scalbnl(long double, int), frexpl(long double, int *), modfl(long double, long double *),
+    nanl(const char *);
+
+int ilogb(double), ilogbf(float), ilogbl(long double);
 long lround(double), lroundf(float), lrint(double), lrintf(float);
+long lroundl(long double), lrintl(long double);
 long long llround(double), llroundf(float), llrint(double), llrintf(float);
+long long llroundl(long double), llrintl(long double);
 
 #endif

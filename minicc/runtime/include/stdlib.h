@@ -26,6 +26,7 @@ unsigned long strtoul(const char *, char **, int);
 unsigned long long strtoull(const char *, char **, int);
 
 void *malloc(size_t), *calloc(size_t, size_t), *realloc(void *, size_t), free(void *);
+void *aligned_alloc(size_t, size_t);
 
 _Noreturn void abort(void), exit(int), _Exit(int);
 int atexit(void (*)(void));

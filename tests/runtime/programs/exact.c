@@ -22,6 +22,8 @@
         } \
         if (isnormal(x) && isnormal(y) && fabs##S(x) > 1e-20f) \
             show_real(fdim##S(x, y)); \
+        show_real(fma##S(x, y, whole)), show_real(fma##S(x, y, -(T)((double)x * y))); \
+        show_real(fma##S(x, x, y)); \
         if (fabs##S(x) < 2e9f) \
             show(lround##S(x)), show(lrint##S(x)); \
         if (fabs##S(x) < 9e18f) \

@@ -37,6 +37,12 @@ static int change(int slot)
     if (below(2)) {
         kept = n < sizes[slot] ? n : sizes[slot];
         blocks[slot] = realloc(blocks[slot], n);
+    } else if (!below(3)) {
+        size_t alignment = 1 << below(9);
+        free(blocks[slot]);
+        blocks[slot] = aligned_alloc(alignment, n);
+        if ((size_t)blocks[slot] % alignment)
+            return 0;
     } else {
         free(blocks[slot]);
         byte = 0;

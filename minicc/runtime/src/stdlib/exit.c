@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+void __minicc_finish(void);
+
 enum { MAX_HANDLERS = 32 };
 
 static void (*handlers[MAX_HANDLERS])(void);
@@ -22,6 +24,7 @@ void exit(int status)
     _Pragma("loopbound min 0 max 32")
     while (handler_count)
         handlers[--handler_count]();
+    __minicc_finish();
     _exit(status);
 }
 

@@ -138,6 +138,27 @@ void *calloc(size_t count, size_t size)
     return memory ? memset(memory, 0, count * size) : NULL;
 }
 
+void *aligned_alloc(size_t alignment, size_t n)
+{
+    if (!alignment || alignment & (alignment - 1)) {
+        errno = EINVAL;
+        return NULL;
+    }
+    if (alignment <= HEADER)
+        return malloc(n);
+    /* What lies before the aligned address must be large enough to be a free block. */
+    u32 needed = size_for(n);
+    char *memory = malloc((needed | alignment) >> 30 ? ~0u : needed + alignment + SMALLEST);
+    if (!memory)
+        return NULL;
+    u32 gap = SMALLEST + (-((size_t)memory + SMALLEST) & (alignment - 1));
+    block *first = at(memory, -HEADER), *b = at(first, gap);
+    void *aligned = take(b, first->size - USED - gap, needed);
+    set_size(first, gap, USED);
+    free(memory);
+    return aligned;
+}
+
 void *realloc(void *memory, size_t n)
 {
     if (!memory)

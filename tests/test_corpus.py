@@ -1,0 +1,69 @@
+"""Finding programs, and `minicc bench`."""
+
+import json
+from pathlib import Path
+
+from minicc.corpus import find_programs
+
+MAIN = "int main(void) { return 0; }"
+HELLO = "#include <stdio.h>\nint main(void) { putchar(104); putchar(10); }"
+WAITS = "volatile int v; int main(void) { while (v); }"
+
+
+def test_what_is_a_program(cc):
+    cc.write(
+        {
+            "c/whole/start.c": "main(argc, argv) int argc; char **argv; { }",
+            "c/whole/part.c": 'int main(void); /* int main() {} */ char *s = "main() {";',
+            "c/each/a.c": MAIN,
+            "c/each/b.c": MAIN,
+            "c/each/deeper/a.c": MAIN,
+            "c/library/part.c": "int domain(void) { return 0; }",
+        }
+    )
+    found = {p.name: [Path(source).name for source in p.sources] for p in find_programs(["c"])}
+    assert found == {
+        "each/a": ["a.c"],
+        "b": ["b.c"],
+        "deeper/a": ["a.c"],
+        "whole": ["part.c", "start.c"],
+    }
+    assert "no C file here defines main" in cc("bench c/library").err
+    assert cc("bench nowhere").status == 1
+
+
+def test_one_bad_program_does_not_stop_the_rest(cc):
+    cc.write(
+        {
+            "right.c.expected": b"\xef\xbb\xbfh\r\n",
+            "misprints.expected": "x\n",
+            "told.facts": "loopbound told.c:1 max 3",
+            "folder/folder.expected": "x\n",
+            "folder/start.c": HELLO,
+        },
+        broken="int main(void) { return x; }",
+        fails="int main(void) { return 1; }",
+        misprints=HELLO,
+        right=HELLO,
+        spins="int main(void) { for (;;); }",
+        told=WAITS,
+        waits=WAITS,
+    )
+    status, out, err = cc("bench . --json --max-steps 100000")
+    programs = {program["name"]: program for program in json.loads(out)["programs"]}
+    assert status == 1
+    assert {name: program["status"] for name, program in programs.items()} == {
+        "broken": "error",
+        "fails": "wrong",
+        "misprints": "wrong",
+        "right": "ok",
+        "spins": "trap",
+        "start": "wrong",
+        "told": "ok",
+        "waits": "unbounded",
+    }
+    assert "broken.c:1:25" in err
+    right = programs["right"]
+    assert right["wcet"] >= right["cycles"] > 0
+    assert min(right["instructions"], right["code_size"], right["compile_seconds"]) > 0
+    assert len(cc.ok("bench right.c waits.c").out.splitlines()) == 3
