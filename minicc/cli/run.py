@@ -2,52 +2,113 @@
 
 from __future__ import annotations
 
+import dataclasses
 import sys
+from typing import TYPE_CHECKING
 
-from minicc.cli.common import Invocation, compile_parser, print_json
+from minicc.cli.common import Invocation, check_output, compile_parser, print_json, print_table
 from minicc.cli.parser import count
-from minicc.errors import Diagnostic
+from minicc.errors import Diagnostic, UsageError
+from minicc.files import write_text
+
+if TYPE_CHECKING:
+    from minicc.targets.tricore.simulator import Profile, Run
+    from minicc.wcet.facts import InForce
+
+_Rows = list[dict[str, object]]
 
 
 def main(argv: list[str]) -> int:
     parser = compile_parser("minicc run", "Simulate C files or one ELF, and exit as it does.")
-    parser.add_argument("--json", action="store_true", help="print the output and the counts")
-    parser.add_argument("--max-steps", type=count, metavar="N", help="stop after N instructions")
-    parser.add_argument("--check-facts", action="store_true", help="stop if a flow fact is broken")
+    add = parser.add_argument
+    add("--json", action="store_true", help="print the output and the counts")
+    add("--max-steps", type=count, metavar="N", help="stop after N instructions")
+    add("--check-facts", action="store_true", help="stop if a flow fact is broken")
+    add("--profile", action="store_true", help="show cycles by function, and loop counts")
+    add("--draft-facts", metavar="FILE", help="write the counts as facts: observed, not proved")
     call = Invocation(parser, argv)
     args = call.args
+    if args.facts and call.is_elf and not args.check_facts:
+        raise UsageError(
+            f"{args.files[0]} is already linked, so --facts would do nothing without --check-facts"
+        )
+    check_output(args.draft_facts, [*args.files, *args.facts])
     image = call.image("facts")
 
     from minicc.targets.tricore.simulator import MAX_STEPS, simulate
     from minicc.wcet.facts import in_force
 
-    facts = in_force(image, args.facts) if args.check_facts else None
+    profiled = bool(args.profile or args.draft_facts)
+    facts = in_force(image, args.facts) if args.check_facts or profiled else None
     for warning in facts.warnings if facts else ():
         call.warn(warning)
     run = simulate(
         image,
         max_steps=args.max_steps or MAX_STEPS,
         check_facts=args.check_facts,
+        profile=profiled,
         facts=facts,
         on_output=None if args.json else _show,
     )
     if run.trap:
         print(Diagnostic("error", run.trap, run.trap_loc), file=sys.stderr)
+    tables = _tables(run.profile, facts) if args.profile and run.profile and facts else {}
     if args.json:
-        print_json(
-            {
-                "exit": run.exit,
-                "stdout": run.stdout.decode(errors="replace"),
-                "instructions": run.instructions,
-                "cycles": run.cycles,
-                "entry": image.entry,
-                "stack": run.stack,
-                "trap": run.trap,
-            }
-        )
+        print_json({**_counts(run), **({"profile": tables} if tables else {})})
+    else:
+        _print_tables(tables)
+    # The counts of a run that was cut short are too low.
+    if args.draft_facts and run.profile and facts and not run.trap:
+        from minicc.wcet.report.draft import draft_facts
+
+        write_text(args.draft_facts, draft_facts(image, facts, run.profile))
     return run.exit
 
 
 def _show(output: bytes) -> None:
     sys.stdout.buffer.write(output)
     sys.stdout.buffer.flush()
+
+
+def _counts(run: Run) -> dict[str, object]:
+    return {
+        "exit": run.exit,
+        "stdout": run.stdout.decode(errors="replace"),
+        "instructions": run.instructions,
+        "cycles": run.cycles,
+        "entry": run.image.entry,
+        "stack": run.stack,
+        "trap": run.trap,
+    }
+
+
+def _tables(profile: Profile, facts: InForce) -> dict[str, _Rows]:
+    functions = sorted(profile.functions.items(), key=lambda item: (-item[1].cycles, item[0]))
+    loops = [(facts.loops[name], seen) for name, seen in profile.loops.items()]
+    return {
+        "functions": [{"name": name, **dataclasses.asdict(seen)} for name, seen in functions],
+        "loops": [
+            {
+                "file": loop.loc.file,
+                "line": loop.loc.line,
+                "function": loop.function,
+                **dataclasses.asdict(seen),
+                "claimed": loop.max,
+            }
+            for loop, seen in sorted(loops, key=lambda pair: pair[0].loc)
+        ],
+    }
+
+
+def _print_tables(tables: dict[str, _Rows]) -> None:
+    functions = [tuple(row.values()) for row in tables.get("functions", ())]
+    loops = [
+        (f"{file}:{line}", *rest) for file, line, *rest in map(dict.values, tables.get("loops", ()))
+    ]
+    for headings, rows, align in (
+        (("function", "calls", "own cycles", "with callees", "depth"), functions, "<>>>>"),
+        (("loop", "function", "entries", "max", "total", "claimed"), loops, "<<>>>>"),
+    ):
+        if rows:
+            print(file=sys.stderr)
+            print_table([headings, *rows], align, sys.stderr)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 
-from minicc.cli.common import Invocation, compile_parser, print_json, print_table
+from minicc.cli.common import Invocation, check_output, compile_parser, print_json, print_table
 from minicc.errors import Diagnostic, InputError
+from minicc.files import write_text
 from minicc.link.image import Image
 from minicc.wcet.analyse import Analysis, Unbounded, analyse
 from minicc.wcet.report.units import Deadline, duration, parse_deadline, share, verdict
@@ -21,13 +22,19 @@ def main(argv: list[str]) -> int:
     add("--json", action="store_true", help="print one JSON object, even with no bound")
     add("--ignore-pragmas", action="store_true", help="drop the source's bounds and restrictions")
     add("--deadline", type=_deadline, metavar="TIME", help="2ms, 500us or cycles; exit 1 if missed")
+    add("--report", metavar="PAGE.html", help="write a page that shows where the time goes")
     call = Invocation(parser, argv)
     args = call.args
+    check_output(args.report, [*args.files, *args.facts])
     image = call.image("entry", "facts")
     analysis = _analyse(call, image)
     clock_hz = image.machine.clock_hz
     deadline = args.deadline.cycles(clock_hz) if args.deadline else None
 
+    if args.report:
+        from minicc.wcet.report.page import page
+
+        write_text(args.report, page(analysis, image, deadline))
     if args.json:
         print_json(_bound_json(analysis, clock_hz, deadline))
     else:
@@ -87,6 +94,7 @@ def _bound_json(analysis: Analysis, clock_hz: int, deadline: int | None) -> dict
         "clock_hz": clock_hz,
         "deadline": deadline,
         "deadline_met": None if deadline is None else analysis.wcet <= deadline,
+        "observed": analysis.observed,
         "stack": analysis.stack,
         "contexts": analysis.contexts,
         "misses": analysis.misses,
@@ -119,6 +127,8 @@ def _print_summary(analysis: Analysis, image: Image, deadline: int | None) -> No
     ]
     if deadline is not None:
         rows.append(("deadline", f"{deadline:,} cycles, {verdict(analysis.wcet, deadline)}"))
+    if analysis.observed:
+        rows.append(("caution", "the bound rests on counts that were observed, not proved"))
     print_table(rows, "<<")
 
 

@@ -82,6 +82,11 @@ class Analysis:
     def assumptions(self) -> tuple[str, ...]:
         return _assumptions(self._solver, self.loops)
 
+    @property
+    def observed(self) -> bool:
+        """Whether the bound rests on counts that were only seen in a run."""
+        return _observed(self._solver, self.loops)
+
     def function_cost(self, name: str) -> int | None:
         """The bound of one call of a machine function, if the entry reaches it."""
         return next((function.wcet for function in self.functions if function.name == name), None)
@@ -143,9 +148,15 @@ def _warnings(solver: Solver) -> tuple[Diagnostic, ...]:
     return (*solver.warnings, *bounds.contradictions(counts, reached=False), *unused)
 
 
+def _observed(solver: Solver, loops: Sequence[LoopCost]) -> bool:
+    depths = solver.facts.depths.values()
+    return "observed" in [*(loop.origin for loop in loops), *(fact.origin for fact in depths)]
+
+
 def _assumptions(solver: Solver, loops: Sequence[LoopCost]) -> tuple[str, ...]:
     image = solver.image
     claimed = len({loop.name for loop in loops if loop.origin in CLAIMED})
+    observed = _observed(solver, loops)
     found = {
         f"The timing model of the {image.machine.name} is right. No hardware has checked it.": True,
         "Nothing interrupts the call, and nothing else competes for memory.": True,
@@ -153,6 +164,7 @@ def _assumptions(solver: Solver, loops: Sequence[LoopCost]) -> tuple[str, ...]:
         " memory, unless it is accessed as volatile.": True,
         "The program stays within its objects and does not trap.": True,
         f"The bounds claimed for {claimed} loops are true.": claimed,
+        "No input exceeds the counts that were observed in a run, and not proved.": observed,
         f"{len(solver.restrictions)} flow restrictions are true.": solver.restrictions,
         "The recursion depths in the facts files are true.": solver.facts.depths,
         "The targets of indirect calls in the facts files are complete.": solver.graph.used,

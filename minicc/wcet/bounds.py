@@ -16,7 +16,7 @@ _NOT_INFERRED = Count(None, 0, "its count cannot be inferred")
 
 class Bound(NamedTuple):
     max: int | None
-    origin: str  # "inferred", "pragma", "facts", "runtime", "compiler", "unreached" or "none"
+    origin: str  # one of those that docs/wcet.md lists
     reason: str = ""  # why there is no `max`
     total: tuple[str, int] | None = None  # a loop around it, and its iterations per entry of that
 
@@ -48,7 +48,8 @@ class Bounds:
             return claim
         count, owner = self.count(name, context)
         total = owner.totals.get(name) if owner else None
-        if claim.max is None or claim.max < count.least:
+        outranked = claim.origin == "observed" and count.most is not None
+        if claim.max is None or claim.max < count.least or outranked:
             claim = Bound(None, "none", count.reason)
         if count.most is not None and (claim.max is None or count.most <= claim.max):
             return Bound(count.most, "unreached" if owner is UNREACHED else "inferred", "", total)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from minicc.errors import Diagnostic, InputError, Loc, suggestion
@@ -14,6 +15,7 @@ from minicc.files import read_text
 from minicc.ir.core import Instr, Module
 from minicc.ir.facts import LoopFact, Mark, Restriction
 from minicc.ir.graph import reverse_postorder
+from minicc.link.merge import source_name
 
 if TYPE_CHECKING:
     from minicc.link.image import Image
@@ -58,6 +60,7 @@ class Fact(NamedTuple):
     names: tuple[str, ...] = ()  # the marker, or the targets of a call
     max: int = 0
     min: int = 0
+    origin: str = "facts"  # or "observed": seen in a run, and not vouched for
 
 
 class Facts(NamedTuple):
@@ -77,15 +80,16 @@ _LINE = (
     r":(?P<line>[1-9][0-9]{0,8})(?::(?P<column>[1-9][0-9]{0,8}))?"
 )
 _FUNCTION = rf"(?P<function>{_NAME})"
+_MAX = rf"(?P<max>{_NUMBER})(?:\s+(?P<origin>observed))?"
 # The pattern of what follows each keyword, and an example of it.
 _SYNTAX = {
     "loopbound": (
         rf"(?:{_LINE}|{_FUNCTION}\s+loop\s+(?P<number>[1-9][0-9]{{0,8}}))"
-        rf"(?:\s+min\s+(?P<min>{_NUMBER}))?\s+max\s+(?P<max>{_NUMBER})",
+        rf"(?:\s+min\s+(?P<min>{_NUMBER}))?\s+max\s+{_MAX}",
         "'loopbound FILE:LINE max N' or 'loopbound FUNCTION loop K max N'",
     ),
     "marker": (rf"(?P<names>{_NAME})\s+{_LINE}", "'marker NAME FILE:LINE'"),
-    "recursion": (rf"{_FUNCTION}\s+depth\s+(?P<max>{_NUMBER})", "'recursion FUNCTION depth N'"),
+    "recursion": (rf"{_FUNCTION}\s+depth\s+{_MAX}", "'recursion FUNCTION depth N'"),
     "calls": (
         rf"(?:{_LINE}|{_FUNCTION})(?P<names>(?:\s+{_NAME})+)",
         "'calls FILE:LINE TARGET...' or 'calls FUNCTION TARGET...'",
@@ -134,9 +138,12 @@ def _fact(keyword: str, text: str, loc: Loc) -> Fact:
         raise ValueError(f"loopbound has min {least} above max {most}")
     if keyword == "recursion" and not 1 <= most <= DEEPEST:
         raise ValueError(f"a recursion depth must lie between 1 and {DEEPEST}")
+    if keyword == "calls" and column:
+        raise ValueError("a calls fact covers a whole line: leave out the column")
     file = parts.get("quoted") or parts.get("file", "")
     place = Place(file, line, column, parts.get("function", ""), number)
-    return Fact(keyword, place, loc, tuple(parts.get("names", "").split()), most, least)
+    names = tuple(parts.get("names", "").split())
+    return Fact(keyword, place, loc, names, most, least, parts.get("origin", "facts"))
 
 
 def _restriction(text: str, loc: Loc) -> Restriction:
@@ -197,7 +204,7 @@ def _place_marker(module: Module, marker: Fact) -> bool:
 
 
 class InForce(NamedTuple):
-    """Every claim about a program. A bound from a facts file has the origin "facts"."""
+    """Every claim about a program. A bound from a facts file has the origin of its `Fact`."""
 
     loops: dict[str, LoopFact]
     restrictions: tuple[Restriction, ...]  # all their names are counted
@@ -276,7 +283,8 @@ class _Overlay:
         elif len(locs) > 1:
             self.fail(f"{fact.place} names several loops: {', '.join(map(str, locs))}", fact.loc)
         for name in names:
-            self.loops[name] = self.loops[name]._replace(max=fact.max, min=fact.min, origin="facts")
+            loop = self.loops[name]
+            self.loops[name] = loop._replace(max=fact.max, min=fact.min, origin=fact.origin)
 
     def ignore(self, fact: Fact) -> None:
         names = self.loops_at(fact.place)
@@ -290,12 +298,23 @@ class _Overlay:
             self.depths[fact.place.function] = fact
             for name, loop in self.loops.items():
                 if loop.kind == "recursion" and loop.function == fact.place.function:
-                    self.loops[name] = loop._replace(max=fact.max - 1, origin="facts")
+                    self.loops[name] = loop._replace(max=fact.max - 1, origin=fact.origin)
 
     def calls(self, fact: Fact) -> None:
-        for name in filter(None, (fact.place.function, *fact.names)):
+        if fact.place.function:
+            self.known_function(fact.place.function, fact.loc)
+        names = [each for name in fact.names for each in self.namesakes.get(name, [name])]
+        for name in names:
             self.known_function(name, fact.loc)
-        self.targets.append(fact)
+        self.targets.append(fact._replace(names=tuple(names)))
+
+    @cached_property
+    def namesakes(self) -> dict[str, list[str]]:
+        """The functions of each name in the source: statics in several files can share one."""
+        found: dict[str, list[str]] = {}
+        for name in self.image.summaries:
+            found.setdefault(source_name(name), []).append(name)
+        return found
 
     def marker(self, fact: Fact) -> None:
         if fact.names[0] not in self.image.counted:

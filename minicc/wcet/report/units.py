@@ -37,6 +37,11 @@ def share(part: int, whole: int) -> str:
 
 
 def verdict(wcet: int, deadline: int) -> str:
-    if wcet > deadline:
-        return f"missed by {wcet - deadline:,} cycles"
-    return f"met with {deadline - wcet:,} cycles to spare"
+    gap = abs(wcet - deadline)
+    cycles = f"{gap:,} cycle{'s' * (gap != 1)}"
+    return f"missed by {cycles}" if wcet > deadline else f"met with {cycles} to spare"
+
+
+def tint(part: int, whole: int) -> str:
+    """The style that shades a share of the bound. The root keeps small shares apart."""
+    return f"--alpha:{0.06 + 0.5 * (part / max(whole, part, 1)) ** 0.5:.2f}"

@@ -1,0 +1,74 @@
+"""A facts file drafted from one run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from minicc.errors import Loc
+from minicc.link.image import Image
+from minicc.wcet.code import site_owner
+from minicc.wcet.facts import DEEPEST, InForce, Place
+
+if TYPE_CHECKING:
+    from minicc.targets.tricore.simulator import Profile
+
+_HEADER = """\
+# OBSERVED, NOT PROVED. These are the counts of one run: other inputs may exceed them, and a
+# bound that rests on them is not safe. Remove the word "observed" from a fact once you have
+# checked that it holds for every input.
+"""
+
+
+def draft_facts(image: Image, facts: InForce, profile: Profile) -> str:
+    """A line is a comment if it would replace a claim that held."""
+    lines = [*_loops(image, facts, profile), *_recursions(image, facts, profile), *_calls(profile)]
+    return "\n".join([_HEADER, *lines, ""])
+
+
+def _where(loc: Loc) -> str:
+    """For a comment, which a file's name must not end."""
+    return "".join(c if c.isprintable() else "?" for c in str(loc._replace(column=0)))
+
+
+def _loops(image: Image, facts: InForce, profile: Profile) -> Iterator[str]:
+    blocks = (block for fn in image.functions.values() for block in fn.blocks)
+    in_code = {mark.name for block in blocks for mark in block.marks if mark.kind == "iter"}
+    numbers: dict[str, int] = {}
+    for name, loop in sorted(facts.loops.items(), key=lambda item: item[1].loc):
+        if loop.kind in ("compiler", "recursion"):
+            continue
+        numbers[loop.function] = number = numbers.get(loop.function, 0) + 1
+        fact = f"loopbound {Place(function=loop.function, number=number)} max"
+        seen = profile.loops.get(name)
+        if seen is None:
+            if loop.max is None and name in in_code:
+                yield f"{fact} 0 observed  # {_where(loop.loc)} NEVER RAN"
+        elif loop.max is None or loop.max < seen.max:
+            yield f"{fact} {seen.max} observed  # {_where(loop.loc)}"
+        elif loop.origin != "runtime":
+            yield f"# {fact} {seen.max} observed  # {_where(loop.loc)} has max {loop.max} already"
+
+
+def _recursions(image: Image, facts: InForce, profile: Profile) -> Iterator[str]:
+    """A call of machine code stands for several of the source where tail calls became a loop, or
+    a function was inlined into itself, so those depths are rounded up."""
+    rounds: dict[str, int] = {}
+    for name, seen in profile.loops.items():
+        if (loop := facts.loops[name]).kind == "recursion":
+            rounds[loop.function] = max(rounds.get(loop.function, 1), seen.max + 1)
+    for name in sorted({*rounds, *profile.functions}):
+        depth = rounds.get(name, 1)
+        if called := profile.functions.get(name):
+            paths = [call.site for call in image.functions[name].calls.values()]
+            copies = [sum(site_owner(site) == name for site in path) for path in paths]
+            depth *= called.depth * max([1, *copies])
+        held = name in facts.depths and facts.depths[name].max >= depth
+        if depth > 1:
+            yield f"{'# ' * (held or depth > DEEPEST)}recursion {name} depth {depth} observed"
+
+
+def _calls(profile: Profile) -> Iterator[str]:
+    """Comments, since an indirect call has a safe bound without any fact."""
+    for call in profile.indirect_calls:
+        yield f"# calls {_where(call.loc)} {' '.join(call.targets)}"

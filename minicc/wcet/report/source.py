@@ -1,0 +1,90 @@
+"""The worst path, shown on the source."""
+
+from __future__ import annotations
+
+import os
+from xml.etree.ElementTree import Element
+
+from minicc.errors import InputError
+from minicc.files import read_text
+from minicc.markup import add
+from minicc.wcet.analyse import Analysis
+from minicc.wcet.report.units import tint
+
+MOST_LINES = 3000  # of those on the path, and as many again for loops and functions
+LARGEST_FILE = 16 << 20
+_WIDEST = 200
+_CONTEXT = 3
+
+
+class Listing:
+    """The lines that the page shows: the path's, and those where a loop or a function starts."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        path = [line for line in analysis.lines if line.file and line.line]
+        path.sort(key=lambda line: -line.cycles)
+        self.left_out = len(path[MOST_LINES:])
+        self.files: dict[str, dict[int, None]] = {}  # that of the dearest line first
+        for cost in path[:MOST_LINES]:
+            self.files.setdefault(cost.file, {})[cost.line] = None
+        self.costs = {(cost.file, cost.line): cost for cost in path}
+        self.bounds: dict[tuple[str, int], list[str]] = {}
+        for loop in analysis.loops:
+            bound = loop.origin if loop.bound is None else f"max {loop.bound:,}, {loop.origin}"
+            self.bounds.setdefault((loop.file, loop.line), []).append(bound)
+        starts = [*(function.loc[:2] for function in analysis.functions), *self.bounds]
+        for file, line in starts[:MOST_LINES]:
+            if file and line:
+                self.files.setdefault(file, {}).setdefault(line)
+        self.numbers = {file: n for n, file in enumerate(self.files)}
+
+    def anchor(self, file: str, line: int) -> str | None:
+        return f"s{self.numbers[file]}-{line}" if line in self.files.get(file, ()) else None
+
+    def write(self, parent: Element) -> None:
+        if self.left_out:
+            add(parent, "p", f"The {self.left_out:,} cheapest lines of the path are left out.")
+        for file in self.files:
+            add(parent, "h3", file)
+            self.write_file(parent, file)
+
+    def write_file(self, parent: Element, file: str) -> None:
+        try:
+            text = _read(file)
+        except InputError as error:
+            add(parent, "p", f"The text is not shown: {error.diagnostics[0].message}.")
+            text = []
+        table = add(add(parent, "div", class_="scroll"), "table", class_="source")
+        headings = add(table, "tr")
+        for heading in ("Cycles", "Runs", "Line"):
+            add(headings, "th", heading, class_="n")
+        add(headings, "th", "Source")
+        chosen = self.files[file]
+        near = {n + step for n in chosen for step in range(-_CONTEXT, _CONTEXT + 1)}
+        shown = sorted(n for n in near if n in chosen or 0 < n <= len(text))
+        for before, line in zip([shown[0] - 1, *shown], shown, strict=False):
+            if line > before + 1 and text:
+                add(add(table, "tr", class_="gap"), "td", "⋮", colspan=4)
+            self.write_line(table, file, line, text[line - 1] if 0 < line <= len(text) else "")
+
+    def write_line(self, table: Element, file: str, line: int, text: str) -> None:
+        row, cost = add(table, "tr"), self.costs.get((file, line))
+        if anchor := self.anchor(file, line):
+            row.set("id", anchor)
+        if cost:
+            row.attrib.update({"class": "path", "style": tint(cost.cycles, self.analysis.wcet)})
+        for figure in (f"{cost.cycles:,}", f"{cost.count:,}") if cost else ("", ""):
+            add(row, "td", figure, class_="n")
+        add(row, "td", str(line), class_="n")
+        code = add(row, "td", text[:_WIDEST] + "…" * (len(text) > _WIDEST))
+        if bounds := self.bounds.get((file, line)):
+            add(code, "em", f"◂ {'; '.join(dict.fromkeys(bounds))}")
+
+
+def _read(file: str) -> list[str]:
+    if not os.path.isfile(file):  # #line can name a device or a pipe, which may never end
+        raise InputError("there is no such file here")
+    if os.path.getsize(file) > LARGEST_FILE:
+        raise InputError(f"the file is larger than {LARGEST_FILE >> 20} MiB")
+    return read_text(file).removesuffix("\n").split("\n")
