@@ -39,21 +39,22 @@ class Dominators(Generic[Node]):
             stack += reversed(self.children[node])
 
     def _parents(self) -> list[int]:
-        # Taking the latest predecessor first keeps the join of a long else-if chain linear.
-        preds = [[self.index[pred] for pred in reversed(self.preds[node])] for node in self.order]
+        preds = [[self.index[pred] for pred in self.preds[node]] for node in self.order]
         parents = [0] + [-1] * (len(preds) - 1)
         changed = True
         while changed:
             changed = False
             for n in range(1, len(preds)):
                 common = -1
+                below: set[int] = set()  # known to lie under `common`; keeps wide joins linear
                 for pred in preds[n]:
                     if parents[pred] < 0:
                         continue
                     if common < 0:
                         common = pred
-                    while pred != common:
+                    while pred != common and pred not in below:
                         if pred > common:
+                            below.add(pred)
                             pred = parents[pred]
                         else:
                             common = parents[common]
