@@ -43,7 +43,7 @@ _HIGH = {
     "jump-thread": "skip a test on the paths that have already decided it",
     "load-forward": "reuse a value that was stored or loaded before",
     "dead-store": "delete stores that nothing can read",
-    "partial-redundancy": "reuse values that only some paths computed; never leaves a loop",
+    "partial-redundancy": "reuse what only some paths computed or loaded; never leaves a loop",
     "sink": "move computations into the branch that uses them",
     "if-convert": "turn short branches into selects",
     "jump-table": "turn dense switches into tables",
