@@ -99,13 +99,13 @@ def _checked(recorded: dict[str, Any]) -> dict[str, Any]:
         "code_memory": CODE_MEMORIES,
         "data_memory": ("auto", *DATA_MEMORIES),
     }
-    checked = {}
+    checked: dict[str, Any] = {}
     for key, value in recorded.items():
         if type(value) is not _RECORDED[key] or value not in choices.get(key, [value]):
             raise ValueError(key)
-        if key == "switches":
-            value = tuple((str(name), bool(on)) for name, on in value)
         checked[key] = tuple(map(str, value)) if isinstance(value, list) else value
+    if "switches" in recorded:
+        checked["switches"] = tuple((str(name), bool(on)) for name, on in recorded["switches"])
     return checked
 
 
