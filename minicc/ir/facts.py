@@ -14,9 +14,14 @@ any of its `iter` marks does.
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from minicc.errors import NOWHERE, Loc
+
+# How facts spell their numbers and names.
+NUMBER = r"(0[xX][0-9a-fA-F]{1,16}|[0-9]{1,19})[uUlL]{0,3}"
+NAME = r"[^\W\d][\w.$-]*"
 
 # The source call sites that inlining has folded away, outermost first. It lets the analyser
 # charge each copy of a loop for the arguments of its own call.
@@ -48,3 +53,24 @@ class Restriction(NamedTuple):
     terms: tuple[tuple[int, str], ...]
     relation: str  # "<=" or "="
     loc: Loc = NOWHERE
+
+
+def parse_number(text: str) -> int:
+    return int(text, 16 if text[:2].lower() == "0x" else 10)
+
+
+def parse_restriction(text: str, loc: Loc) -> Restriction:
+    """Read what follows `flowrestriction`, or raise ValueError with a message for the user."""
+    problem = "malformed flowrestriction: expected the form '1*a + 2*b <= 10*c'"
+    sides = re.split(r"(<=|>=|==?)", text)
+    if len(sides) != 3:
+        raise ValueError(problem)
+    factors: dict[str, int] = {}
+    for sign, side in zip((-1, 1) if sides[1] == ">=" else (1, -1), sides[::2], strict=True):
+        for term in side.split("+"):
+            match = re.fullmatch(rf"(?:{NUMBER}\s*\*\s*)?({NAME})", term.strip())
+            if match is None:
+                raise ValueError(problem)
+            factors[match[2]] = factors.get(match[2], 0) + sign * parse_number(match[1] or "1")
+    terms = tuple((factor, name) for name, factor in factors.items())
+    return Restriction(terms, "=" if sides[1][0] == "=" else "<=", loc)

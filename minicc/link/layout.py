@@ -19,7 +19,7 @@ from minicc.targets.tricore.machine import Machine
 
 CONTEXT_SIZE = 64
 SPARE_CONTEXTS = 3  # the core traps when only these are left, and needs them to do so
-_START_STACK = 8  # what start-up takes for main's argv
+START_STACK = 8  # what start-up takes for main's argv
 
 # Where the need is unknown, these are the least that will do. What memory is left is added.
 _RESERVED_STACK = 16 * 1024
@@ -80,7 +80,7 @@ def call_need(functions: Mapping[str, Assembled], address_taken: Iterable[str]) 
         depth |= dict.fromkeys(group, len(real) + max((depth.get(c, 0) for c in below), default=0))
     dynamic = any(abi.DYNAMIC in function.fn.slots for function in functions.values())
     known = not recursive and not dynamic
-    return Need(max(stack.values()) + _START_STACK, max(depth.values()), known, not recursive)
+    return Need(max(stack.values()) + START_STACK, max(depth.values()), known, not recursive)
 
 
 class DataMap(NamedTuple):

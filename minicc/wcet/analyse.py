@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -126,7 +127,11 @@ def _check_entry(image: Image, entry: str) -> None:
     if fn is None:
         hint = suggest(entry, image.functions) or f"; if the source has one, {advice}"
         raise InputError(f"there is no function '{entry}' in this program{hint}")
-    if "specialised" in fn.attrs:
+    # A specialised copy takes calls that the bound would then not cover.
+    versions = (
+        name for name in image.functions if re.fullmatch(rf"{re.escape(entry)}(\.\d+)*", name)
+    )
+    if any("specialised" in image.functions[name].attrs for name in versions):
         raise InputError(f"'{entry}' was specialised to its callers: {advice}", fn.loc)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from minicc.errors import Diagnostic, Loc
 from minicc.ir.facts import LoopFact
-from minicc.wcet.facts import InForce, Place
+from minicc.wcet.facts import InForce, Place, source_loops
 from minicc.wcet.infer.program import UNREACHED, Context, Program
 from minicc.wcet.infer.run import Count
 
@@ -25,10 +25,7 @@ class Bounds:
     def __init__(self, facts: InForce, program: Program) -> None:
         self.loops = facts.loops
         self.program = program
-        self.by_function: dict[str, list[str]] = {}
-        for name, loop in self.loops.items():
-            if loop.kind not in ("compiler", "recursion"):
-                self.by_function.setdefault(loop.function, []).append(name)
+        self.by_function = source_loops(self.loops)
 
     def claim(self, loop: LoopFact) -> Bound:
         if loop.max is None:
@@ -89,9 +86,11 @@ class Bounds:
     def place(self, name: str) -> Place:
         """The shortest way for a facts file to name a loop."""
         loop = self.loops[name]
-        own = sorted(self.by_function[loop.function], key=lambda name: self.loops[name].loc)
-        if loop.origin == "runtime" or sum(self.loops[n].loc[:2] == loop.loc[:2] for n in own) > 1:
-            return Place(function=loop.function, number=own.index(name) + 1)
+        own = self.by_function[loop.function]
+        n = own.index(name)
+        nearby = [self.loops[other].loc[:2] for other in own[max(0, n - 1) : n + 2]]
+        if loop.origin == "runtime" or nearby.count(loop.loc[:2]) > 1:
+            return Place(function=loop.function, number=n + 1)
         return Place(loop.loc.file, loop.loc.line)
 
     def refusal(self, name: str, reason: str) -> Diagnostic:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from minicc.errors import Diagnostic, InputError, Loc, suggestion
 from minicc.files import read_text
 from minicc.ir.core import Instr, Module
-from minicc.ir.facts import LoopFact, Mark, Restriction
+from minicc.ir.facts import NAME, LoopFact, Mark, Restriction, parse_restriction
 from minicc.ir.graph import reverse_postorder
 from minicc.link.merge import source_name
 
@@ -74,12 +74,11 @@ class Facts(NamedTuple):
 
 
 _NUMBER = r"[0-9]{1,19}"
-_NAME = r"[^\W\d][\w.$-]*"
 _LINE = (
     r'(?:"(?P<quoted>[^"]+)"|(?P<file>[^\s"]+?))'
     r":(?P<line>[1-9][0-9]{0,8})(?::(?P<column>[1-9][0-9]{0,8}))?"
 )
-_FUNCTION = rf"(?P<function>{_NAME})"
+_FUNCTION = rf"(?P<function>{NAME})"
 _MAX = rf"(?P<max>{_NUMBER})(?:\s+(?P<origin>observed))?"
 # The pattern of what follows each keyword, and an example of it.
 _SYNTAX = {
@@ -88,10 +87,10 @@ _SYNTAX = {
         rf"(?:\s+min\s+(?P<min>{_NUMBER}))?\s+max\s+{_MAX}",
         "'loopbound FILE:LINE max N' or 'loopbound FUNCTION loop K max N'",
     ),
-    "marker": (rf"(?P<names>{_NAME})\s+{_LINE}", "'marker NAME FILE:LINE'"),
+    "marker": (rf"(?P<names>{NAME})\s+{_LINE}", "'marker NAME FILE:LINE'"),
     "recursion": (rf"{_FUNCTION}\s+depth\s+{_MAX}", "'recursion FUNCTION depth N'"),
     "calls": (
-        rf"(?:{_LINE}|{_FUNCTION})(?P<names>(?:\s+{_NAME})+)",
+        rf"(?:{_LINE}|{_FUNCTION})(?P<names>(?:\s+{NAME})+)",
         "'calls FILE:LINE TARGET...' or 'calls FUNCTION TARGET...'",
     ),
     "ignore": (_LINE, "'ignore FILE:LINE'"),
@@ -109,7 +108,7 @@ def parse_facts(text: str, path: str) -> Facts:
         keyword, *rest = line.split(maxsplit=1)
         try:
             if keyword == "flowrestriction":
-                restrictions.append(_restriction("".join(rest), loc))
+                restrictions.append(parse_restriction("".join(rest), loc))
             else:
                 facts.append(_fact(keyword, "".join(rest), loc))
         except ValueError as error:
@@ -144,22 +143,6 @@ def _fact(keyword: str, text: str, loc: Loc) -> Fact:
     place = Place(file, line, column, parts.get("function", ""), number)
     names = tuple(parts.get("names", "").split())
     return Fact(keyword, place, loc, names, most, least, parts.get("origin", "facts"))
-
-
-def _restriction(text: str, loc: Loc) -> Restriction:
-    problem = "malformed flowrestriction: expected the form '1*a + 2*b <= 10*c'"
-    sides = re.split(r"(<=|>=|==?)", text)
-    if len(sides) != 3:
-        raise ValueError(problem)
-    factors: dict[str, int] = {}
-    for sign, side in zip((-1, 1) if sides[1] == ">=" else (1, -1), sides[::2], strict=True):
-        for term in side.split("+"):
-            match = re.fullmatch(rf"(?:({_NUMBER})\s*\*\s*)?({_NAME})", term.strip())
-            if match is None:
-                raise ValueError(problem)
-            factors[match[2]] = factors.get(match[2], 0) + sign * int(match[1] or 1)
-    terms = tuple((factor, name) for name, factor in factors.items())
-    return Restriction(terms, "=" if sides[1][0] == "=" else "<=", loc)
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:
@@ -218,6 +201,15 @@ def source_function(image: Image, name: str) -> bool:
     return name in image.summaries or name in image.functions
 
 
+def source_loops(loops: dict[str, LoopFact]) -> dict[str, list[str]]:
+    """The loops that are written in each function, in source order."""
+    found: dict[str, list[str]] = {}
+    for name, loop in sorted(loops.items(), key=lambda each: each[1].loc):
+        if loop.kind not in ("compiler", "recursion"):
+            found.setdefault(loop.function, []).append(name)
+    return found
+
+
 def in_force(image: Image, paths: Sequence[str] = (), *, ignore_pragmas: bool = False) -> InForce:
     """The image's pragmas, overridden by its own facts files and then by those at `paths`."""
     texts = [*image.facts, *((path, read_text(path)) for path in paths)]
@@ -243,6 +235,12 @@ class _Overlay:
     def __init__(self, image: Image, ignore_pragmas: bool) -> None:
         self.image = image
         self.loops = dict(image.loops)
+        self.by_function = source_loops(image.loops)
+        self.by_line: dict[int, list[str]] = {}
+        for names in self.by_function.values():
+            for name in names:
+                self.by_line.setdefault(self.loops[name].loc.line, []).append(name)
+        self.counted = dict.fromkeys(image.counted)
         self.pragmas = [] if ignore_pragmas else list(image.restrictions)
         self.depths: dict[str, Fact] = {}
         self.targets: list[Fact] = []
@@ -266,12 +264,9 @@ class _Overlay:
         return source_function(self.image, name)
 
     def loops_at(self, place: Place) -> list[str]:
-        source = {n: loop for n, loop in self.loops.items() if loop.kind != "compiler"}
-        source = {n: loop for n, loop in source.items() if loop.kind != "recursion"}
         if place.file:
-            return [name for name, loop in source.items() if place.covers(loop.loc)]
-        own = [name for name, loop in source.items() if loop.function == place.function]
-        return sorted(own, key=lambda name: source[name].loc)[place.number - 1 : place.number]
+            return [n for n in self.by_line.get(place.line, ()) if place.covers(self.loops[n].loc)]
+        return self.by_function.get(place.function, [])[place.number - 1 : place.number]
 
     def loopbound(self, fact: Fact) -> None:
         if fact.place.function and not self.known_function(fact.place.function, fact.loc):
@@ -317,21 +312,21 @@ class _Overlay:
         return found
 
     def marker(self, fact: Fact) -> None:
-        if fact.names[0] not in self.image.counted:
+        if fact.names[0] not in self.counted:
             self.fail(
                 "a marker is placed while compiling: give this file to the compiler", fact.loc
             )
 
     def usable(self, restriction: Restriction, from_file: bool) -> bool:
         """Whether every name is counted. An absent mark would pass for code that never runs."""
-        missing = [name for _, name in restriction.terms if name not in self.image.counted]
+        missing = [name for _, name in restriction.terms if name not in self.counted]
         if not missing:
             return True
         name = missing[0]
         if source_function(self.image, name):
             problem = f"calls of '{name}' are not counted: give this file to the compiler"
         else:
-            hint = suggest(name, [*self.image.counted, *self.image.summaries])
+            hint = suggest(name, [*self.counted, *self.image.summaries])
             problem = f"'{name}' is neither a marker nor a function{hint}"
         if from_file:
             self.fail(problem, restriction.loc)

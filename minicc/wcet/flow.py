@@ -36,8 +36,7 @@ class Flow:
             self.add_calls(instance, entries)
         for instance, terms in entries.items():
             self.linear.require(terms, int(instance is root.instance), equal=True)
-        for restriction in restrictions:
-            self.add_restriction(restriction)
+        self.add_restrictions(restrictions)
 
     def is_hard(self, instance: Instance, call: Call) -> bool:
         return any(ways[0].instance in self.hard for ways in instance.calls[call])
@@ -72,7 +71,15 @@ class Flow:
                     balance[edge.target][n] += 1
         for node in instance.code.nodes[1:]:
             self.linear.require(balance[node], equal=True)
-        self.linear.require({n: 1 for edge, n in edges.items() if edge.halts}, 1)
+        self.linear.require({n: 1 for edge, n in edges.items() if self.is_last(instance, edge)}, 1)
+
+    def is_last(self, instance: Instance, edge: Edge) -> bool:
+        """Whether only the innermost call of an instance can take this edge to end the run.
+
+        All the calls of a recursion that are waiting for that one end with it.
+        """
+        may_wait = any(self.is_hard(instance, call) for call in edge.source.calls)
+        return edge.halts and not (may_wait and instance.code.recursive)
 
     def passes(self, instance: Instance, nodes: Iterable[Node], factor: int) -> Counter[int]:
         """At most `factor` times how often the blocks run: one that halts may not run whole."""
@@ -116,13 +123,17 @@ class Flow:
                 self.linear.require(at_most)
                 self.linear.require(at_least)
 
-    def add_restriction(self, restriction: Restriction) -> None:
-        factors = {name: factor for factor, name in restriction.terms}
-        terms: Counter[int] = Counter()
+    def add_restrictions(self, restrictions: list[Restriction]) -> None:
+        marked: dict[str, list[tuple[Instance, list[Node]]]] = {}
         for instance in self.edges:
             for (name, _), nodes in instance.code.marks["count"].items():
-                terms.update(self.passes(instance, nodes, factors.get(name, 0)))
-        self.linear.require(terms)
+                marked.setdefault(name, []).append((instance, nodes))
+        for restriction in restrictions:
+            terms: Counter[int] = Counter()
+            for factor, name in restriction.terms:
+                for instance, nodes in marked.get(name, ()):
+                    terms.update(self.passes(instance, nodes, factor))
+            self.linear.require(terms)
 
     def entries(self, instances: Iterable[Instance]) -> dict[int, int]:
         return {self.edges[each][each.code.start]: 1 for each in instances if each in self.edges}

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from minicc.analysis.loops import Loop
+from minicc.ir.facts import CallPath
 from minicc.ir.graph import components
 from minicc.wcet import cycles
 from minicc.wcet.bounds import Bound, Bounds
@@ -63,6 +64,7 @@ class Instances:
         self.made: dict[tuple[Code, Context | None, int, int], Instance] = {}
         self.variants: dict[Code, dict[int, None]] = {}
         self.tallies: dict[Code, dict[Loop[Node], list[cycles.Tally]]] = {}
+        self.tail_loops: dict[Code, set[CallPath]] = {}
         self.twins: dict[tuple[Code, Context | None], Instance] = {}
         self.deepest = {id(group): self.depth_limit(group) for group in graph.groups}
         self.root = self.target(graph.codes[entry], bounds.program.context(entry), 0, 0)
@@ -89,10 +91,25 @@ class Instances:
             made.bounds, made.gaps, made.tallies = twin.bounds, twin.gaps, twin.tallies
         return self.made[key]
 
+    def context_at(self, instance: Instance, path: CallPath) -> Context | None:
+        """The context at the end of a chain of calls from an instance.
+
+        A tail call that became a jump brings new arguments, and if it was made through a pointer,
+        the source does not show it as a recursion.
+        """
+        code, follow = instance.code, self.bounds.program.follow
+        if code not in self.tail_loops:
+            kinds = ((self.bounds.loops[name].kind, at) for name, at in code.marks["enter"])
+            self.tail_loops[code] = {at for kind, at in kinds if kind == "recursion"}
+        for n in range(len(path), -1, -1) if self.tail_loops[code] else ():
+            if path[:n] in self.tail_loops[code]:
+                return follow(None, path[n:])
+        return follow(instance.context, path)
+
     def bound_loops(self, instance: Instance) -> None:
-        code, bounds, follow = instance.code, instance.bounds, self.bounds.program.follow
+        code, bounds = instance.code, instance.bounds
         for name, path in code.marks["iter"]:
-            bounds[name, path] = self.bounds.of(name, follow(instance.context, path))
+            bounds[name, path] = self.bounds.of(name, self.context_at(instance, path))
         if not code.nest.irreducible:
             if code not in self.tallies:
                 self.tallies[code] = cycles.tallies(code)
@@ -110,9 +127,7 @@ class Instances:
         for node in code.callers:
             paid = instance.weights.paid[code.nest.innermost.get(node)]
             for call in node.calls:
-                context = None
-                if call.site:
-                    context = self.bounds.program.follow(instance.context, call.site)
+                context = self.context_at(instance, call.site) if call.site else None
                 instance.calls[call] = [
                     self.target(self.graph.codes[name], context, paid, depth)
                     for name in call.targets

@@ -1,8 +1,9 @@
-"""Linear programs whose maximum is certified in exact arithmetic.
+"""Integer linear programs whose maximum is certified in exact arithmetic.
 
-HiGHS works in floating point, and has called too low a value optimal. So its answer is used only
-as a guess at a dual solution. Any exactly feasible dual solution bounds the maximum from above,
-for integer solutions too.
+HiGHS works in floating point, and has called too low a value optimal. So it solves only
+relaxations, and its answer is used only as a guess at a dual solution. Any exactly feasible dual
+solution bounds the maximum from above. Branching on fractional values is done here, where each
+branch gets such a proof, and may stop at any time: the dearest open branch is a bound.
 """
 
 from __future__ import annotations
@@ -16,6 +17,8 @@ Terms = Mapping[int, int]  # a factor for each variable
 
 # If the duals do not check, they are sought again for dearer costs, which leaves room for error.
 _MARGINS = (0.0, 1e-9, 1e-7, 1e-5, 1e-3, 1e-1)
+_MOST_SPLITS = 16
+_SPLIT_ROWS = 20_000  # larger programs get fewer splits
 
 
 class Row(NamedTuple):
@@ -34,7 +37,7 @@ class Infeasible(Exception):
 
 
 class Linear:
-    """Constraints on variables that are at least 0."""
+    """Constraints on integer variables that are at least 0."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -49,9 +52,50 @@ class Linear:
 
     def maximise(self, costs: Terms) -> Solution | None:
         """None if no bound could be certified."""
+        whole = self.relax(costs)
+        if whole is None:
+            return None
+        branches = [(whole, self)]  # the dearest last
+        for _ in range(min(_MOST_SPLITS, _SPLIT_ROWS // len(self.rows))):
+            solution, branch = branches[-1]
+            halves = branch.split(costs, solution.values)
+            if halves is None:
+                break
+            branches = sorted(branches[:-1] + halves, key=lambda each: each[0].bound)
+            if not branches:
+                raise Infeasible
+        return branches[-1][0]
+
+    def split(self, costs: Terms, values: list[float]) -> list[tuple[Solution, Linear]] | None:
+        """The programs on each side of a fractional value, without those proved to be empty.
+
+        None if all values are whole, or if something could not be proved.
+        """
+        fractional = [(value, n) for n, value in enumerate(values) if 1e-4 < value % 1 < 1 - 1e-4]
+        if not fractional:
+            return None
+        value, n = min(fractional)
+        halves = []
+        for sign in (1, -1):
+            half, limit = Linear(), math.floor(sign * value)
+            half.size, half.rows = self.size, [*self.rows, Row({n: sign}, False, limit)]
+            try:
+                solution = half.relax(costs)
+            except Infeasible:
+                nearest = self.relax({n: -sign})
+                if nearest and -nearest.bound > limit:
+                    continue
+                return None
+            if solution is None:
+                return None
+            halves.append((solution, half))
+        return halves
+
+    def relax(self, costs: Terms) -> Solution | None:
+        """A bound for which the variables need not be integers."""
+        each = [costs.get(n, 0) for n in range(self.size)]
         for margin in _MARGINS:
-            dearer = [costs.get(n, 0) * (1 + margin) + margin for n in range(self.size)]
-            solved = self.solve(dearer)
+            solved = self.solve([cost + margin * (abs(cost) + 1) for cost in each])
             if solved is None:
                 return None
             values, duals = solved

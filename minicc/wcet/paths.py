@@ -154,14 +154,17 @@ class Longest:
         def passed(nodes: list[Node]) -> int:
             return sum(counts[edge] for node in nodes for edge in node.edges)
 
+        stale: set[Node] = set()  # extra rounds change only the counts inside their loop
         for total, _, loop in reversed(self.prices):
-            spare = total.most * passed(marks["enter"][total.outer])
-            spare -= passed(marks["iter"][total.inner])
+            enters, iters = marks["enter"][total.outer], marks["iter"][total.inner]
+            if not stale.isdisjoint(enters + iters):
+                counts, stale = self.trace(halts, extra), set()
+            spare = total.most * passed(enters) - passed(iters)
             tally = next(t for t in (self.instance.tallies or {})[loop] if t.key == total.inner)
             if spare >= tally.per_round:
                 extra[loop] += spare // tally.per_round
-                counts = self.trace(halts, extra)
-        return counts
+                stale.update(loop.blocks)
+        return self.trace(halts, extra) if stale else counts
 
     def trace(self, halts: bool, extra: Counter[Loop[Node]]) -> Counter[Edge]:
         counts: Counter[Edge] = Counter()

@@ -28,8 +28,8 @@ class Solver:
         self.miss = image.machine.cache.miss
         self.program = program(image.summaries, entry)
         self.bounds = Bounds(facts, self.program)
-        self.claims = self.bounds.counts(self.program.walk(entry))
         self.graph = CallGraph(image, entry, facts.calls)
+        self.claims = self.bounds.counts(self.reached())
         self.timing = Timing(image, self.graph)
         self.instances = Instances(self.graph, self.timing, self.bounds, facts.depths, entry)
         self.errors = list(self.graph.problems)
@@ -43,6 +43,15 @@ class Solver:
         self.root: tuple[Entering, bool] = self.instances.root[0], False  # and whether it halts
         self.wcet = 0
         self.need = Need()
+
+    def reached(self) -> list[tuple[str, Context | None]]:
+        """The source functions that the entry reaches, by direct calls or in any other way."""
+        direct = self.program.walk(self.entry)
+        codes, loops = self.graph.codes, self.facts.loops
+        owners = (loops[name].function for code in codes.values() for name, _ in code.marks["iter"])
+        seen = {function for function, _ in direct}
+        others = (name for name in dict.fromkeys([*codes, *owners]) if name not in seen)
+        return direct + self.program.walk(*others)
 
     def report(self, diagnostics: list[Diagnostic]) -> None:
         for each in diagnostics:
@@ -163,7 +172,7 @@ class Solver:
 
     def activations(self, group: list[Instance]) -> int:
         assert self.flow is not None
-        solution = self.flow.linear.maximise(self.flow.entries(group))
+        solution = self.flow.linear.relax(self.flow.entries(group))
         if solution is None:
             raise self.uncertified()
         return solution.bound

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from minicc.errors import Diagnostic
 from minicc.link.image import CodeFunction, Image
+from minicc.link.layout import START_STACK
 from minicc.wcet.instances import Instance, callees, cyclic
 
 
@@ -45,7 +46,7 @@ def check_need(need: Need, image: Image, entry: CodeFunction) -> list[Diagnostic
         message = f"the stack is not bounded: '{need.dynamic.name}' allocates it at run time"
         found.append(Diagnostic("warning", message, need.dynamic.loc))
     for amount, reserved, what, advice in (
-        (need.stack, image.stack_size, "bytes of stack", "; raise --stack-size"),
+        (need.stack + START_STACK, image.stack_size, "bytes of stack", "; raise --stack-size"),
         (need.contexts, image.contexts, "context save areas", ""),
     ):
         if amount <= reserved:

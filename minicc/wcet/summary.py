@@ -1,7 +1,7 @@
 """The part of each source function on which its loop counts can depend, as compact text.
 
-This runs on every compile, so it only cuts the slice out. `source.py` reads it back, and
-`infer.py` reasons about it.
+This runs on every compile, so it only cuts the slice out. The package `infer` reads it back
+and reasons about it.
 
 A summary is JSON: `[parameters, blocks, constants]`. A block is `[successors, instructions]`, and
 an instruction is `[op, type, result, aux, *arguments]`. A register is its name, and an address is
@@ -13,15 +13,17 @@ The `aux` of a call or barrier ends with the variables that it may change.
 from __future__ import annotations
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import Any
 
+from minicc.analysis.calls import takes_pointers
 from minicc.ir.core import Addr, Function, Global, Instr, Module, Operand, Reg
 from minicc.ir.graph import components
 from minicc.ir.ops import IN_REGISTER, PURE, SIZE, TERMINATORS
 
 _LARGEST_CONSTANT = 4096  # bytes
 _LARGEST_LEAF = 200  # instructions in a function that matters only for its result
+_MOST_CHANGES = 5000  # pairs of a call and a global that it may write, in one function
 _ROOTS = frozenset({"mark", "call", "barrier", *TERMINATORS})
 _FOLLOWED = frozenset({"phi", *PURE}) - {"varargs"}
 
@@ -30,7 +32,7 @@ def summarise(module: Module) -> dict[str, str]:
     """The summary of each function of an unoptimised module, which is left as it is."""
     indexes = [_Index(fn) for fn in module.functions.values()]
     constants = _constants(module, indexes)
-    counters = _Counters(module, indexes)
+    counters = _Counters(module, indexes, constants)
     return {index.fn.name: _Slice(index, constants, counters).text() for index in indexes}
 
 
@@ -69,12 +71,13 @@ class _Index:
             pointer = instr.args[0]
         return pointer
 
+    def stored(self) -> list[Addr]:
+        return [a for a, each in self.accesses.items() if any(i.op == "store" for i in each)]
+
     def written(self, candidates: dict[str, Global]) -> list[str]:
         """Globals that this function may write, or let others write."""
         names = [name for name, local in self.escaped if not local]
-        for address, accesses in self.accesses.items():
-            if not address.local and any(access.op == "store" for access in accesses):
-                names.append(address.name)
+        names += [address.name for address in self.stored() if not address.local]
         if any(address.name in candidates for address in self.indexed.values()):
             for instr in self.fn.instrs():
                 if instr.op != "offset" and (instr.op != "load" or instr.access.volatile):
@@ -85,7 +88,7 @@ class _Index:
     def variables(self, private: Container[str]) -> dict[Operand, str]:
         """The places that hold one scalar and are reached only by name, with their types.
 
-        They lie in slots, or in `private` globals that this function writes.
+        They lie in slots, or in `private` globals.
         """
         found: dict[Addr, str] = {}
         refused = set(self.escaped)
@@ -99,8 +102,7 @@ class _Index:
             home, end = (address.name, address.local), address.offset + SIZE[read]
             if overlaps or not all(_alike(access, read) for access in accesses):
                 refused.add(home)
-            if address.local or any(access.op == "store" for access in accesses):
-                found[address] = read
+            found[address] = read
         return {a: read for a, read in found.items() if (a.name, a.local) not in refused}
 
 
@@ -115,17 +117,31 @@ def _callee(instr: Instr) -> str:
 
 
 class _Counters:
-    """The globals that can count a loop: only plain accesses by name reach them."""
+    """The globals that can count or limit a loop: only plain accesses by name reach them."""
 
-    def __init__(self, module: Module, indexes: list[_Index]) -> None:
+    def __init__(self, module: Module, indexes: list[_Index], constants: Iterable[str]) -> None:
         self.indexes = {index.fn.name: index for index in indexes}
         taken = {target.name for g in module.globals.values() for _, target in g.pointers}
         for index in indexes:
             taken.update(name for name, local in index.escaped if not local)
             taken.update(address.name for address in index.indexed.values())
+        if takes_pointers(module):
+            taken.update(g.name for g in module.globals.values() if g.linkage != "internal")
+        taken.update(constants)
         names = (g.name for g in module.globals.values() if not g.used and g.name not in taken)
         self.bits = {name: 1 << n for n, name in enumerate(names)}
         self.writes: dict[str, int] = {}
+
+    def mask(self, addresses: Iterable[Addr]) -> int:
+        return sum({self.bits.get(a.name, 0): None for a in addresses if not a.local})
+
+    def followed_in(self, index: _Index) -> Container[str]:
+        """All of them in a function with a loop, unless its calls change too many."""
+        if not any(root.op == "mark" for root in index.roots):
+            return ()
+        used = self.mask(index.accesses)
+        changes = ((self.written_by(callee) & used).bit_count() for callee in index.callees)
+        return self.bits if used and sum(changes) <= _MOST_CHANGES else ()
 
     def written_by(self, function: str) -> int:
         """The bits of those that a call may write. Code out of sight may call anything."""
@@ -146,11 +162,7 @@ class _Counters:
     def own_writes(self, name: str) -> int:
         if name not in self.indexes or self.indexes[name].fn.linkage == "weak":
             return -1
-        written = 0
-        for address, accesses in self.indexes[name].accesses.items():
-            if not address.local and any(access.op == "store" for access in accesses):
-                written |= self.bits.get(address.name, 0)
-        return written
+        return self.mask(self.indexes[name].stored())
 
 
 def _constants(module: Module, indexes: list[_Index]) -> dict[str, Global]:
@@ -171,8 +183,7 @@ class _Slice:
         self.index = index
         self.counters = counters
         self.constants = constants
-        has_loop = any(root.op == "mark" for root in index.roots)
-        self.variables = index.variables(counters.bits if has_loop else ())
+        self.variables = index.variables(counters.followed_in(index))
         self.globals_read: dict[Addr, None] = {}
         self.mentioned: dict[str, tuple[int, str]] = {}
         self.kept: dict[Instr, list[Any]] = {}
@@ -225,10 +236,10 @@ class _Slice:
 
     def note_clobbers(self) -> None:
         """List, with each call and barrier, the variables that it may change."""
-        bits = self.counters.bits
-        for root in self.index.roots if self.globals_read else ():
-            if root.op in ("call", "barrier"):
-                written = self.counters.written_by(_callee(root))
+        bits, read = self.counters.bits, self.counters.mask(self.globals_read)
+        for root in self.index.roots if read else ():
+            is_call = root.op in ("call", "barrier")
+            if is_call and (written := self.counters.written_by(_callee(root)) & read):
                 changed = [_variable(a) for a in self.globals_read if written & bits[a.name]]
                 self.kept[root][3][-1] = changed
 

@@ -8,10 +8,7 @@ from minicc.errors import Loc
 from minicc.frontend import syntax
 from minicc.frontend import typed as t
 from minicc.frontend.check.context import Context
-from minicc.ir.facts import Restriction
-
-_NUMBER = r"(0[xX][0-9a-fA-F]{1,16}|[0-9]{1,19})[uUlL]{0,3}"
-_NAME = r"[^\W\d][\w.$-]*"
+from minicc.ir.facts import NAME, NUMBER, parse_number, parse_restriction
 
 
 def pragma(ctx: Context, node: syntax.Pragma) -> None:
@@ -21,16 +18,12 @@ def pragma(ctx: Context, node: syntax.Pragma) -> None:
         _HANDLERS[word](ctx, text.strip().rstrip(";").rstrip(), node.loc)
 
 
-def _number(text: str) -> int:
-    return int(text, 16 if text[:2].lower() == "0x" else 10)
-
-
 def _loopbound(ctx: Context, text: str, loc: Loc) -> None:
-    match = re.fullmatch(rf"(?:min\s+{_NUMBER}\s+)?max\s+{_NUMBER}", text)
+    match = re.fullmatch(rf"(?:min\s+{NUMBER}\s+)?max\s+{NUMBER}", text)
     if match is None:
         ctx.error(loc, "malformed loopbound: expected 'loopbound min N max N', with numbers")
         return
-    bound = t.Bound(loc, _number(match[1] or "0"), _number(match[2]))
+    bound = t.Bound(loc, parse_number(match[1] or "0"), parse_number(match[2]))
     if bound.min > bound.max:
         ctx.error(loc, f"loopbound has min {bound.min} above max {bound.max}")
     elif ctx.body is None:
@@ -46,7 +39,7 @@ def warn_unused(ctx: Context, bound: t.Bound) -> None:
 
 
 def _marker(ctx: Context, text: str, loc: Loc) -> None:
-    if not re.fullmatch(_NAME, text):
+    if not re.fullmatch(NAME, text):
         ctx.error(loc, "malformed marker: expected 'marker NAME'")
     elif ctx.body is None:
         ctx.error(loc, "a marker must stand before a statement, inside a function")
@@ -62,22 +55,10 @@ def _entrypoint(ctx: Context, text: str, loc: Loc) -> None:
 
 
 def _flowrestriction(ctx: Context, text: str, loc: Loc) -> None:
-    sides = re.split(r"(<=|>=|==?)", text)
-    sums = [
-        [re.fullmatch(rf"(?:{_NUMBER}\s*\*\s*)?({_NAME})", x.strip()) for x in side.split("+")]
-        for side in sides[::2]
-    ]
-    if len(sums) != 2 or not all(sums[0] + sums[1]):
-        ctx.error(loc, "malformed flowrestriction: expected the form '1*a + 2*b <= 10*c'")
-        return
-    factors: dict[str, int] = {}
-    for sign, terms in zip((-1, 1) if sides[1] == ">=" else (1, -1), sums, strict=True):
-        for term in filter(None, terms):
-            factors[term[2]] = factors.get(term[2], 0) + sign * _number(term[1] or "1")
-    relation = "=" if sides[1][0] == "=" else "<="
-    ctx.restrictions.append(
-        Restriction(tuple((factor, name) for name, factor in factors.items()), relation, loc)
-    )
+    try:
+        ctx.restrictions.append(parse_restriction(text, loc))
+    except ValueError as error:
+        ctx.error(loc, str(error))
 
 
 def _pack(ctx: Context, text: str, loc: Loc) -> None:

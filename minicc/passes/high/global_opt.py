@@ -7,7 +7,7 @@ is constant when nothing writes it, and needs no stores when nothing reads it.
 from __future__ import annotations
 
 from minicc.analysis.aliases import Aliases
-from minicc.analysis.calls import is_root
+from minicc.analysis.calls import is_root, takes_pointers
 from minicc.ir.core import Addr, Block, Function, Instr, Module
 from minicc.ir.graph import reachable
 from minicc.passes.context import Context
@@ -18,17 +18,11 @@ _ACCESSES = frozenset({"load", "store", "copymem", "zeromem"})
 def run_module(module: Module, ctx: Context) -> bool:
     changed = _drop_unreached(module)
     uses = _Uses(module)
-    # Whoever can pass a root a pointer can also name the objects with external linkage.
-    takes_pointers = any(
-        param.type == "ptr"
-        for fn in module.functions.values()
-        if is_root(fn) and fn.name != "main"
-        for param in fn.params
-    )
+    exposed = takes_pointers(module)
     unread: dict[Instr, Block] = {}
     for name, old in module.globals.items():
         static = old.linkage == "internal"
-        private = not old.used and name not in uses.escaped and (static or not takes_pointers)
+        private = not old.used and name not in uses.escaped and (static or not exposed)
         ours = private and static and name not in uses.volatile
         if ours and name not in uses.read:
             unread.update(uses.writes.get(name, {}))

@@ -143,8 +143,27 @@ class Counters:
             return None
         stay = leave._replace(op=NEGATED[leave.op])
         mirrored = Test(SWAPPED[stay.op], stay.type, stay.right, stay.left)
+        if self.clears_bits(stay):
+            start = self.starts[self.source.definitions[stay.left]]
+            return _rounds(0, view(start, UNSIGNED[stay.type])[1].bit_length())
         found = [rounds for test in (stay, mirrored) if (rounds := self.count(test))]
         return min(found, key=lambda rounds: rounds.most, default=None)
+
+    def clears_bits(self, stay: Test) -> bool:
+        """Whether this is the test of `while (x) x &= x - 1`."""
+        definitions, x = self.source.definitions, stay.left
+        phi = definitions.get(x)
+        if stay.op != "ne" or stay.right != 0 or phi is None or phi not in self.starts:
+            return False
+
+        def operands(operand: Operand, op: str) -> list[Operand]:
+            instr = definitions.get(operand)
+            return instr.args if instr and instr.op == op else []
+
+        return all(
+            x in masked and any(operands(mask, "sub") == [x, 1] for mask in masked)
+            for masked in (operands(incoming(phi, latch), "and") for latch in self.loop.latches)
+        )
 
     def count(self, test: Test) -> Rounds | None:
         """For how many rounds a test with the counter on its left can hold."""

@@ -124,6 +124,18 @@ class Plan:
                         loop = loop.parent
         for header, reg in found:
             self.shapes[header].escaping.append(reg)
+        for shape in self.shapes.values():
+            shape.escaping = self.with_operands(shape.escaping, shape.loop)
+
+    def with_operands(self, regs: list[Reg], loop: Loop[Block]) -> list[Reg]:
+        """Later tests and limits are read through to their operands, which so escape as well."""
+
+        def opaque(reg: Reg) -> bool:
+            instr = self.source.defined_in(reg, loop)
+            return instr is None or instr.op == "phi"
+
+        found = self.source.depends(regs, opaque)
+        return [reg for reg in found if self.source.defined_in(reg, loop)]
 
     def find_heights(self) -> None:
         source = self.source

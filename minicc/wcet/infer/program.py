@@ -67,7 +67,7 @@ class Program:
         self.results: dict[tuple[str, Arguments], Value | None] = {}
         self.fuel: dict[str, int] = {}
         self.depth = 0
-        self.walks: dict[str, list[tuple[str, Context | None]]] = {}
+        self.walks: dict[tuple[str, ...], list[tuple[str, Context | None]]] = {}
 
     def source(self, name: str) -> Source | None:
         if name not in self.sources:
@@ -182,7 +182,7 @@ class Program:
             context = context.children[site]
         return context
 
-    def walk(self, root: str) -> list[tuple[str, Context | None]]:
+    def walk(self, *roots: str) -> list[tuple[str, Context | None]]:
         """Every function that the direct calls of the source reach, in each of its contexts."""
 
         def calls(caller: tuple[str, Context | None]) -> Iterator[tuple[str, Context | None]]:
@@ -191,9 +191,9 @@ class Program:
                 if name := call.aux.name:
                     yield name, self.follow(caller[1], [call.aux.site]) or self.context(name)
 
-        if root not in self.walks:
-            self.walks[root] = list(reachable([(root, self.context(root))], calls))
-        return self.walks[root]
+        if roots not in self.walks:
+            self.walks[roots] = list(reachable([(f, self.context(f)) for f in roots], calls))
+        return self.walks[roots]
 
     def owner(self, context: Context | None, loop: str, function: str) -> Context | None:
         """The context that speaks for a loop of `function`, reached by way of `context`."""

@@ -41,7 +41,8 @@ class Source:
     def __init__(self, name: str, text: str) -> None:
         params, blocks, constants = json.loads(text)
         self.constants = {
-            name: Constant(size, bytes.fromhex(data)) for name, (size, data) in constants.items()
+            name: Constant(name, size, bytes.fromhex(data))
+            for name, (size, data) in constants.items()
         }
         self.fn = fn = _decode(name, params, blocks)
         remove_unreachable(fn)

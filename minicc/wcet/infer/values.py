@@ -14,6 +14,7 @@ Span = tuple[int, int]  # of mathematical integers, both ends included
 class Constant(NamedTuple):
     """An object whose bytes never change. Those beyond `data` are zero."""
 
+    name: str  # equal bytes do not make two objects the same
     size: int
     data: bytes
 
@@ -139,8 +140,8 @@ def load(type: str, address: Value) -> Value:
         or address.hi - address.lo > _LONGEST_SCAN * size
     ):
         return unknown(type)
-    # Loads are aligned, so a range of addresses names every `size`th byte.
-    step = size if address.lo % size == 0 == constant.size % size else 1
+    align = min(size, 4)  # a range of addresses names only those at which a load can be
+    step = align if address.lo % align == 0 == constant.size % align else 1
     numbers = [
         int.from_bytes(
             constant.data[at : at + size].ljust(size, b"\0"), "little", signed=type[0] == "i"
