@@ -31,8 +31,9 @@ def placement(types, places):
 
 
 def words_seen(high, late):
-    module = optimise("global @seen size=64\n" + high, "allocate")
-    module.functions |= parse(late).functions
+    head = "global @seen size=64\n"
+    module = optimise(head + high, "allocate")
+    module.functions |= parse(head + late).functions
     seen = Executable(module).call(module.functions["f"]).memory["seen"]
     return [int.from_bytes(seen[n : n + 4], "little") for n in range(0, 64, 4)]
 
