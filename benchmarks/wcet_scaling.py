@@ -1,6 +1,6 @@
 """How the time and peak memory of an analysis grow when the program grows tenfold.
 
-    python benchmarks/wcet_scaling.py [--levels 0 3] [--size N] [SHAPE...]
+    python benchmarks/wcet_scaling.py [SHAPE...] [--levels 0 3] [--size N]
 
 The time covers the bound and the tables of functions and loops. Each analysis runs in a process of
 its own, which is handed the linked program, so neither figure includes the compiler.
