@@ -60,14 +60,16 @@ class Solver:
     def applicable(self) -> list[Restriction]:
         """The restrictions, as inequalities, that limit what the entry reaches by what it reaches.
 
-        A marker out of reach would count as 0, and wrongly forbid all that it limits.
+        A marker out of reach would count as 0, and wrongly forbid all that it limits. One that was
+        in reach until the optimiser proved it dead does count as 0.
         """
         reached = {name for code in self.graph.codes.values() for name, _ in code.marks["count"]}
+        known = reached | self.program.counted(self.entry) if self.facts.restrictions else reached
         found = []
         for restriction in self.facts.restrictions:
             for sign in (1, -1) if restriction.relation == "=" else (1,):
                 terms = tuple((sign * factor, name) for factor, name in restriction.terms)
-                missing = [name for factor, name in terms if factor < 0 and name not in reached]
+                missing = [name for factor, name in terms if factor < 0 and name not in known]
                 if not any(factor > 0 and name in reached for factor, name in terms):
                     continue
                 if missing:

@@ -177,6 +177,21 @@ def test_a_restriction_that_names_nothing_is_not_used(build):
     assert not checked(build(FIBONACCI % "fibo", facts=facts), within=1.5).warnings
 
 
+@levels
+def test_a_restriction_outlives_a_marker_in_dead_code(build, level):
+    source = """volatile int s, n = 3;
+    static int debugging;
+    void trace(void) { _Pragma("marker traced") s = 1; }
+    int main(void) {
+        _Pragma("marker once") if (debugging) trace();
+        for (int i = 0; i < n; i++) { _Pragma("marker body") s = i; }
+        _Pragma("flowrestriction 1*body <= 3*once + 5*traced")
+        return 0;
+    }
+    """
+    assert not checked(build(source, level)).warnings
+
+
 def test_a_marker_out_of_reach_does_not_count_as_zero(build):
     found = refusal(build(FIBONACCI % "fib", entry="fib"))
     assert "'start' is never reached" in found.warnings[0].message

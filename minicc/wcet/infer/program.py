@@ -78,6 +78,11 @@ class Program:
         source = self.source(name)
         return [call.aux.name for call in source.calls if call.aux.name] if source else []
 
+    def counted(self, root: str) -> set[str]:
+        """The markers and counted functions that direct calls reach in the source."""
+        sources = map(self.source, reachable([root], self.callees))
+        return {name for source in sources if source for name in source.counted}
+
     def prepare(self, root: str) -> None:
         """Plan a function after its callees, whose plans tell which arguments matter."""
         if root in self.plans:

@@ -53,6 +53,7 @@ class Source:
         for instr in self.home:
             self.canonicalise(instr)
         self.calls = [instr for instr in self.home if instr.op == "call"]
+        self.counted = [i.aux[1] for i in self.home if i.op == "mark" and i.aux[0] == "count"]
         self.marks: dict[str, dict[str, list[Block]]] = {}  # by loop and kind
         for instr, block in self.home.items():
             if instr.op == "mark" and instr.aux[0] != "count":
