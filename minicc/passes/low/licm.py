@@ -18,6 +18,9 @@ from minicc.targets.tricore.isa import FORMS
 from minicc.targets.tricore.lowir import ACCESS_SIZE, ACCESSES, LOADS, PURE, STORES
 from minicc.targets.tricore.memory import may_overlap
 
+# The rule's limits, in iterations, are those that gave the lowest bounds on the corpus.
+_SHORT_LOOP = 4
+_LONG_LOOP = 16
 _MOST_STORES = 64  # to one object, beyond which a load from it is not compared with each
 
 
@@ -59,25 +62,26 @@ class Hoist:
     def rule(self) -> Advice:
         view, instr, loop = self.view, self.instr, self.loop
         type = "ptr" if instr.dst.type == "ptr" else "i32"
-        if view.frequencies.trips[loop] <= 1:
+        trips, growth = view.frequencies.trips[loop], view.growth(instr, loop)
+        if trips <= 1:
             return Advice(False, "the loop does not repeat")
         if view.twin(instr, loop):
             return Advice(True, "the value is already there")
-        if view.feeds_invariant(instr, loop):
-            return Advice(True, "another invariant instruction waits for it")
-        growth = view.growth(instr, loop)[type]
-        if growth <= 0:
+        if growth[type] <= 0 or sum(growth.values()) <= 0:
             return Advice(True, "it frees as many registers as it takes")
+        if trips > _SHORT_LOOP and view.feeds_invariant(instr, loop):
+            return Advice(True, "another invariant instruction waits for it")
         if instr.op in ("mov", "mov.a", "lea") and view.is_only_copied(instr):
             return Advice(False, "a copy would take its place")
-        spare = view.spare(loop, type)
-        if spare >= growth:
-            return Advice(
-                True, f"{spare} {'address' if type == 'ptr' else 'data'} registers are free"
-            )
+        # One is left over for the scheduler, which cannot hide a latency without it.
+        if (spare := view.spare(loop, type)) > growth[type]:
+            kind = "address" if type == "ptr" else "data"
+            return Advice(True, f"{spare} {kind} registers are free")
         if instr.op in FORMS and FORMS[instr.op][0].unit in ("multiply", "float", "float_divide"):
             return Advice(True, "it costs more than a reload")
-        return Advice(False, "no register is free in the loop")
+        if trips >= _LONG_LOOP:
+            return Advice(True, "the loop is long enough to repay a spill")
+        return Advice(False, "the loop is short, and has no register to spare")
 
 
 def run(fn: Function, ctx: Context) -> bool:
