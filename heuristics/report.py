@@ -7,11 +7,12 @@ import io
 import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.etree.ElementTree import Element
 
 from heuristics.learners import LEARNERS
 from heuristics.score import interval
 from heuristics.training import Training
+from minicc.markup import add, document, serialise
 
 _SHOWN_FEATURES = 12
 _COLOURS = ("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#888888")
@@ -111,42 +112,31 @@ def dataset_csv(training: Training) -> str:
     return out.getvalue()
 
 
-def _add(parent: Element, tag: str, text: str = "", **attributes: object) -> Element:
-    named = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
-    child = SubElement(parent, tag, named)
-    child.text = text
-    return child
-
-
 def page(training: Training) -> str:
     """One HTML file that needs no other."""
-    html = Element("html", lang="en")
-    head, body = _add(html, "head"), _add(html, "body")
     title = f"minicc train {training.model.decision}"
-    _add(head, "meta", charset="utf-8")
-    _add(head, "title", title)
-    _add(head, "style", _STYLE)
-    _add(body, "h1", title)
+    html, body = document(title, _STYLE)
+    add(body, "h1", title)
     for line in summary(training):
-        _add(body, "p", line)
+        add(body, "p", line)
     parameters, learners, generations, features, score = tables(training)
     figures = {generations.title: _draw_generations, score.title: _draw_score}
     for table in (score, learners, parameters, generations, features):
-        _add(body, "h2", table.title)
+        add(body, "h2", table.title)
         if table.title in figures:
             figures[table.title](body, training)
-        element = _add(body, "table")
+        element = add(body, "table")
         for n, row in enumerate(table.rows):
-            cells = _add(element, "tr")
+            cells = add(element, "tr")
             for cell in row:
-                _add(cells, "td" if n else "th", cell)
-    return f"<!doctype html>\n{tostring(html, 'unicode', method='html')}\n"
+                add(cells, "td" if n else "th", cell)
+    return serialise(html)
 
 
 def _legend(svg: Element, x: int, names: Sequence[str]) -> None:
     for n, name in enumerate(names):
-        _add(svg, "rect", x=x, y=12 + 18 * n, width=12, height=12, fill=_COLOURS[n])
-        _add(svg, "text", name, x=x + 18, y=22 + 18 * n)
+        add(svg, "rect", x=x, y=12 + 18 * n, width=12, height=12, fill=_COLOURS[n])
+        add(svg, "text", name, x=x + 18, y=22 + 18 * n)
 
 
 def _draw_generations(parent: Element, training: Training) -> None:
@@ -158,19 +148,19 @@ def _draw_generations(parent: Element, training: Training) -> None:
         height = (min(fitness, high) - low) / (high - low)
         return 80 + 480 * generation // max(1, count - 1), round(220 - 200 * height, 1)
 
-    svg = _add(parent, "svg", viewBox="0 0 760 260", role="img")
+    svg = add(parent, "svg", viewBox="0 0 760 260", role="img")
     for fitness in (low, (low + high) / 2, high):
         y = place(0, fitness)[1]
-        _add(svg, "line", x1=70, x2=570, y1=y, y2=y, stroke="#ddd")
-        _add(svg, "text", _percent(fitness), x=62, y=y + 4, text_anchor="end")
+        add(svg, "line", x1=70, x2=570, y1=y, y2=y, stroke="#ddd")
+        add(svg, "text", _percent(fitness), x=62, y=y + 4, text_anchor="end")
     for n in range(count):
-        _add(svg, "text", f"generation {n + 1}", x=place(n, low)[0], y=245, text_anchor="middle")
+        add(svg, "text", f"generation {n + 1}", x=place(n, low)[0], y=245, text_anchor="middle")
     for colour, curve in zip(_COLOURS, curves, strict=False):
         points = [place(n, fitness) for n, fitness in enumerate(curve)]
         path = " ".join(f"{x},{y}" for x, y in points)
-        _add(svg, "polyline", points=path, fill="none", stroke=colour, stroke_width=2)
+        add(svg, "polyline", points=path, fill="none", stroke=colour, stroke_width=2)
         for x, y in points:
-            _add(svg, "circle", cx=x, cy=y, r=3, fill=colour)
+            add(svg, "circle", cx=x, cy=y, r=3, fill=colour)
     _legend(svg, 590, [_title(learner) for learner in training.outcomes])
 
 
@@ -186,15 +176,15 @@ def _draw_score(parent: Element, training: Training) -> None:
     def x(share: float) -> float:
         return round(180 + 460 * (share - low) / (high - low), 1)
 
-    svg = _add(parent, "svg", viewBox=f"0 0 760 {bottom + 24}", role="img")
+    svg = add(parent, "svg", viewBox=f"0 0 760 {bottom + 24}", role="img")
     for n, name in enumerate(score.programs):
-        _add(svg, "text", name, x=170, y=n * row + row // 2, text_anchor="end")
+        add(svg, "text", name, x=170, y=n * row + row // 2, text_anchor="end")
         for k, column in enumerate(shares):
             left, right = sorted((x(1), x(column[n])))
             size = {"width": round(right - left, 1), "height": 6}
-            bar = _add(svg, "rect", "", x=left, y=n * row + 7 * k, fill=_COLOURS[k], **size)
-            _add(bar, "title", f"{policies[k]}: {_percent(column[n])}")
-    _add(svg, "line", x1=x(1), x2=x(1), y1=0, y2=bottom, stroke="#000")
+            bar = add(svg, "rect", "", x=left, y=n * row + 7 * k, fill=_COLOURS[k], **size)
+            add(bar, "title", f"{policies[k]}: {_percent(column[n])}")
+    add(svg, "line", x1=x(1), x2=x(1), y1=0, y2=bottom, stroke="#000")
     for share, anchor in ((low, "start"), (1, "middle")):
-        _add(svg, "text", f"{share:.0%}", x=x(share), y=bottom + 16, text_anchor=anchor)
+        add(svg, "text", f"{share:.0%}", x=x(share), y=bottom + 16, text_anchor=anchor)
     _legend(svg, 660, policies)
