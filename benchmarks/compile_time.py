@@ -2,7 +2,8 @@
 
     python benchmarks/compile_time.py PATH...
 
-Times are CPU seconds, the least of --repeats runs after one that fills the runtime's cache.
+Times are CPU seconds, the least of --repeats runs. With one run, a program that is the first to
+need a part of the runtime also pays for compiling that.
 Needs Debian's gcc-arm-none-eabi.
 """
 
@@ -33,6 +34,10 @@ def measure(command, folder, repeats):
     return min(usages)
 
 
+def show(name, ours, theirs, ratio, megabytes):
+    print(f"{name:18}{ours:6.2f} s{theirs:6.2f} s{ratio:6.1f}x{megabytes:5.0f} MB", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("paths", nargs="+")
@@ -44,15 +49,12 @@ def main():
         print(f"a small file: {measure([*MINICC, 'small.c'], folder, 6)[0]:.2f} s")
         for program in find_programs(args.paths):
             sources = [os.path.abspath(source) for source in program.sources]
-            ours, megabytes = measure(MINICC + sources, folder, args.repeats + 1)
+            ours, megabytes = measure(MINICC + sources, folder, args.repeats)
             theirs, _ = measure(GCC.split() + sources, folder, args.repeats)
             rows.append((ours, theirs, ours / theirs, megabytes))
-            print(
-                f"{program.name:18}{ours:6.2f} s{theirs:6.2f} s{ours / theirs:6.1f}x{megabytes:5} MB"
-            )
+            show(program.name, *rows[-1])
     for name, summary in (("median", statistics.median), ("greatest", max)):
-        ours, theirs, ratio, megabytes = map(summary, zip(*rows, strict=True))
-        print(f"{name:18}{ours:6.2f} s{theirs:6.2f} s{ratio:6.1f}x{megabytes:5.0f} MB")
+        show(name, *map(summary, zip(*rows, strict=True)))
 
 
 if __name__ == "__main__":
