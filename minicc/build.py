@@ -179,9 +179,12 @@ def _gather_destructors(module: Module) -> None:
 
 
 def _mark_roots(module: Module, entry: str, whole: bool) -> None:
+    # Without a main, code that minicc does not see drives the program, and may call any of it.
+    closed = whole and "main" in module.functions
+
     def is_root(name: str, linkage: str) -> bool:
         # The runtime uses a program's own definition of one of its names.
-        return linkage != "internal" and (not whole or name == "main" or name in MEMBERS)
+        return linkage != "internal" and (not closed or name == "main" or name in MEMBERS)
 
     for name, fn in module.functions.items():
         if is_root(name, fn.linkage) or fn.attrs & {"constructor", "destructor"}:

@@ -132,3 +132,16 @@ def test_an_entry_with_a_specialised_copy_is_refused(build):
     with pytest.raises(InputError, match="specialised to its callers: compile with --entry g"):
         analyse(build(text, "3"), entry="g")
     assert_safe(build(text, "3", entry="g"))
+
+
+@levels
+def test_a_task_is_bounded_for_the_state_that_its_other_functions_set(tmp_path, level):
+    task = tmp_path / "task.c"
+    task.write_text(
+        "static int mode; volatile int s; void set_mode(int m) { mode = m; }"
+        f"void step(void) {{ if (mode) {WORK} }}"
+    )
+    image = minicc.compile([task], minicc.Options(level, entry="step")).image
+    assert "set_mode" in image.functions
+    run = simulate(image, memory={image.symbols["mode"].address: b"\1"})
+    assert 300 < run.cycles <= analyse(image).wcet
