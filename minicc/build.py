@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from minicc.advice.advisor import Advisor, Advisors
+from minicc.advice.advisor import Advisor, Advisors, Planner
 from minicc.errors import Diagnostic, InputError, UsageError, suggestion
 from minicc.files import read_text
 from minicc.inputs import read_program
@@ -17,6 +18,7 @@ from minicc.link.linker import FINISH, PROVIDED, Program, Target, link, referenc
 from minicc.link.merge import number_calls, resolve_weak, source_name
 from minicc.options import Options
 from minicc.passes.context import Context
+from minicc.passes.parameters import Setting, parameter_values
 from minicc.passes.pipeline import Pipeline, blame, steps_for
 from minicc.runtime import library
 from minicc.runtime.index import MEMBERS
@@ -71,9 +73,24 @@ class Build:
             size=options.level == "s",
             advisors=Advisors(explain=options.explain),
             machine=self.target.machine,
+            parameters=options.parameters,
         )
         self.pipeline = Pipeline(ctx, steps_for(options.chosen_passes()), options.hooks)
         self.whole = whole
+
+    def copy(self) -> Build:
+        twin = copy.copy(self)
+        twin.pipeline = self.pipeline.copy()
+        return twin
+
+    def with_passes(
+        self, passes: Sequence[str], parameters: Sequence[tuple[str, int]] = ()
+    ) -> Build:
+        """A copy that runs other passes. None may have run yet. The options' parameters win."""
+        twin = self.copy()
+        twin.pipeline.steps = steps_for(passes)
+        twin.pipeline.ctx.parameters = parameter_values([*parameters, *self.options.parameters])
+        return twin
 
     def follow_heuristics(self) -> None:
         """Give each decision the advisor that the options name."""
@@ -82,7 +99,14 @@ class Build:
         from minicc.advice.choose import Search
         from minicc.advice.decisions import DECISIONS
 
-        for decision, advisor in advisors_for(self.options).items():
+        advisors = advisors_for(self.options)
+        if isinstance(planner := advisors.get("passes"), Planner):
+            self.follow(
+                planner.plan(self), needed=[DECISIONS[d].step for d in advisors if d != "passes"]
+            )
+        for decision, advisor in advisors.items():
+            if isinstance(advisor, Planner):
+                continue
             if isinstance(advisor, Search):
                 from minicc.trials import search
 
@@ -90,6 +114,12 @@ class Build:
                     raise UsageError(f"{decision}=search needs the whole program, linked")
                 advisor = search(self, DECISIONS[decision])
             self.pipeline.ctx.advisors.by_decision[decision] = advisor
+
+    def follow(self, setting: Setting, needed: Sequence[str]) -> None:
+        """Take a planner's passes, but for those that the options switch or that are needed."""
+        switches = (*((name, True) for name in needed), *self.options.switches)
+        passes = self.options._replace(passes=setting.passes, switches=switches, parameters=())
+        self.pipeline = self.with_passes(passes.chosen_passes(), setting.parameters).pipeline
 
     def assemble(self) -> dict[str, Assembled]:
         """Run what is left of the pipeline."""
@@ -119,12 +149,12 @@ class Build:
             return link(program, self.target)
 
 
-def advisors_for(options: Options) -> dict[str, Advisor | Search]:
+def advisors_for(options: Options) -> Mapping[str, Advisor | Search | Planner]:
     from minicc.advice.choose import choose_advisors
     from minicc.advice.decisions import DECISIONS
 
     advisors = choose_advisors(options.heuristics)
-    for decision in advisors:
+    for decision in filter(DECISIONS.__contains__, advisors):
         if (step := DECISIONS[decision].step) not in options.chosen_passes():
             raise UsageError(
                 f"a heuristic for '{decision}' is given, but the pass '{step}' is off;"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from minicc.errors import Diagnostic, InputError, UsageError
 from minicc.frontend.options import SourceOptions
+from minicc.passes.parameters import PARAMETERS, parameter_values
 from minicc.passes.pipeline import Hooks
 from minicc.passes.table import LEVELS, order_fault, switched
 
@@ -29,6 +30,7 @@ class Options(NamedTuple):
     explain: Callable[[Diagnostic], None] | None = None  # is told each decision
     warnings: str = "show"  # or "hide" (-w), or "error" (-Werror)
     warn: Callable[[Diagnostic], None] | None = None  # is told each warning as it arises
+    parameters: tuple[tuple[str, int], ...] = ()  # --param NAME=VALUE
 
     def chosen_passes(self) -> list[str]:
         level = self.level or "0"
@@ -41,6 +43,10 @@ class Options(NamedTuple):
             passes = switched(passes, name, on)
         if fault := order_fault(passes):
             raise UsageError(fault)
+        parameter_values(self.parameters)
+        for name, _ in self.parameters:
+            if (step := PARAMETERS[name].step) not in passes:
+                raise UsageError(f"the parameter '{name}' is given, but the pass '{step}' is off")
         return passes
 
     def report(self, messages: Iterable[Diagnostic]) -> list[Diagnostic]:

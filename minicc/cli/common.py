@@ -41,10 +41,19 @@ def compile_parser(prog: str, description: str, files: str = "FILE") -> Parser:
     add("--stack-size", type=count, metavar="N", help="bytes of stack (default: what is needed)")
     add = parser.add_argument_group("for work on passes").add_argument
     add("--passes", metavar="A,B", help="run these passes in place of the level's")
+    add("--param", action="append", default=[], type=_parameter, metavar="NAME=VALUE",
+        help="change a number in a pass's rule; `minicc passes -v` lists them")  # fmt: skip
     add("--print-after", action="append", default=[], metavar="PASS", help="show the IR after it")
     add("--verify", action="store_true", help="check the IR after each pass, and the allocation")
     add("--time-passes", action="store_true", help="show the time that each pass takes")
     return parser
+
+
+def _parameter(text: str) -> tuple[str, int]:
+    name, _, value = text.partition("=")
+    if not value.isdecimal():
+        raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE, with a whole number")
+    return name, int(value)
 
 
 class Invocation:
@@ -79,6 +88,7 @@ class Invocation:
             explain=_explain if args.explain else None,
             warnings=self.gcc.warnings,
             warn=lambda warning: print(warning, file=sys.stderr),
+            parameters=tuple(args.param),
         )
         for name in args.print_after:
             # Objects may bring a level of their own.
@@ -145,6 +155,7 @@ _SPELLINGS = {
     "source": "an option of the preprocessor",
     "switches": "-fPASS or -fno-PASS",
     "heuristics": "--heuristic",
+    "parameters": "--param",
     "hooks": "--verify, --print-after or --time-passes",
 }
 

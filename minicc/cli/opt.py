@@ -24,7 +24,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("-o", metavar="OUT", dest="output", help="default: standard output")
     call = Invocation(parser, argv)
     fields = ("level", "passes", "switches", "heuristics", "machine", "hooks", "explain")
-    call.allow_only(fields, "in 'minicc opt'")
+    call.allow_only((*fields, "parameters"), "in 'minicc opt'")
     if len(call.args.files) > 1:
         raise UsageError("opt takes one file")
     named = call.options.passes or ()
@@ -33,18 +33,27 @@ def main(argv: list[str]) -> int:
     )
     advisors = Advisors(explain=options.explain)
     if options.heuristics:
+        from minicc.advice.advisor import Planner
         from minicc.advice.choose import Search
         from minicc.build import advisors_for
 
         for decision, advisor in advisors_for(options).items():
             if isinstance(advisor, Search):
                 raise UsageError(f"{decision}=search needs the whole program, linked")
+            if isinstance(advisor, Planner):
+                raise UsageError("a heuristic for 'passes' needs the whole program, linked")
             advisors.by_decision[decision] = advisor
 
     module = read_ir(call.args.files[0])
     steps = steps_from(module, options.chosen_passes(), named)
     machine = load_machine(options.machine)
-    ctx = Context(module, size=options.level == "s", advisors=advisors, machine=machine)
+    ctx = Context(
+        module,
+        size=options.level == "s",
+        advisors=advisors,
+        machine=machine,
+        parameters=options.parameters,
+    )
     Pipeline(ctx, steps, options.hooks._replace(verify=True)).run()
     call.show_times()
     if call.args.output:

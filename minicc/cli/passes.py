@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from minicc.cli.common import Invocation, compile_parser, print_json, print_table
+from minicc.passes.parameters import PARAMETERS
 from minicc.passes.table import find_pass
 
 
@@ -21,6 +22,13 @@ def main(argv: list[str]) -> int:
         )
     elif call.args.verbose:
         print_table([("pass", "IR", "what it does"), *passes], "<<<")
+        rows = [
+            (name, each.usual, f"{each.choices[0]} to {each.choices[-1]}", each.summary)
+            for name, each in PARAMETERS.items()
+            if each.step in options.chosen_passes()
+        ]
+        print()
+        print_table([("--param", "usual", "range", "what it sets"), *rows], "<>><")
     else:
         print("".join(f"{name}\n" for name, _, _ in passes), end="")
     return 0

@@ -34,6 +34,7 @@ _RECORDED = {
     "data_memory": str,
     "machine": str,
     "stack_size": int,
+    "parameters": list,
 }
 
 
@@ -81,6 +82,7 @@ def read_object(data: bytes, path: str) -> Unit:
     except (
         zlib.error,
         ValueError,
+        OverflowError,
         LookupError,
         TypeError,
         AttributeError,
@@ -106,6 +108,8 @@ def _checked(recorded: dict[str, Any]) -> dict[str, Any]:
         checked[key] = tuple(map(str, value)) if isinstance(value, list) else value
     if "switches" in recorded:
         checked["switches"] = tuple((str(name), bool(on)) for name, on in recorded["switches"])
+    if "parameters" in recorded:
+        checked["parameters"] = tuple((str(name), int(n)) for name, n in recorded["parameters"])
     return checked
 
 
@@ -130,7 +134,7 @@ def inherit(options: Options, units: Sequence[Unit]) -> tuple[Options, list[str]
         found = list(dict.fromkeys(unit.recorded[key] for unit in units if key in unit.recorded))
         if not found:
             continue
-        if key in ("facts", "switches"):  # of which the later override the earlier
+        if key in ("facts", "switches", "parameters"):  # of which the later override the earlier
             items = [item for each in (*found, getattr(given, key)) for item in each]
             chosen: Any = tuple(reversed(dict.fromkeys(reversed(items))))
         elif getattr(given, key) != getattr(unset, key):

@@ -22,7 +22,6 @@ from minicc.ir.ops import COMPARISONS, IN_REGISTER, PURE, SIZE
 from minicc.passes.context import Context
 from minicc.passes.high.dce import sweep
 
-_LONGEST_ARM = 8
 _LONGEST_CHAIN = 64
 _LOOK_BACK = 12  # instructions before the branch whose accesses show that an address is valid
 
@@ -44,7 +43,7 @@ _CHEAP_IN_PAIRS = ("copy", "select", "add", "sub", "and", "or", "xor", "sext", "
 def run(fn: Function, ctx: Context) -> bool:
     if not any(block.last.op == "branch" for block in fn.blocks):
         return False
-    converter = _Converter(fn, ctx.module)
+    converter = _Converter(fn, ctx.module, ctx.parameters["if-convert-size"])
     changed = False
     for block in reversed(converter.order):
         if converter.entries[block] or block is fn.entry:
@@ -73,9 +72,10 @@ class _Arm:
 
 
 class _Converter:
-    def __init__(self, fn: Function, module: Module) -> None:
+    def __init__(self, fn: Function, module: Module, longest_arm: int) -> None:
         self.fn = fn
         self.module = module
+        self.longest_arm = longest_arm
         self.entries = {block: len(preds) for block, preds in fn.predecessors().items()}
         self.order = reverse_postorder(fn.entry)
         self.headers = cycle_headers(self.order)
@@ -150,7 +150,7 @@ class _Converter:
         if block is None:
             arm.results = [incoming(phi, head) for phi in join.phis] if join else []
             return True
-        if len(block.instrs) > _LONGEST_ARM or block.last.op not in ("jump", "ret"):
+        if len(block.instrs) > self.longest_arm or block.last.op not in ("jump", "ret"):
             return False
         # The values of an arm that heads a loop can be read beyond the join's phis.
         if block in self.headers:
@@ -210,7 +210,7 @@ class _Converter:
         if join is None:
             build.effect("ret", self.fn.result, *results)
             head.succs = []
-        elif self.entries[join] or len(join.instrs) > _LONGEST_ARM:
+        elif self.entries[join] or len(join.instrs) > self.longest_arm:
             build.effect("jump", "")
             head.succs = [join]
             add_source(join, head, results)

@@ -12,13 +12,11 @@ from minicc.ir.facts import CallPath
 from minicc.passes.context import Context
 
 _CALL_CYCLES = 10  # CALL and RET
-_LARGEST_COPY = 150
 _LARGEST_MOVE = 800  # of a callee that disappears
 _LARGEST_CALLER = 2500
 _LARGEST_FORCED = 200_000  # always_inline can double a function at each level
 _SMALL_FRAME = 64
 _LARGEST_FRAME = 1024
-_GROWTH = 1200  # instructions that copies may add to any program; a large one gets a quarter more
 
 
 class Candidate(NamedTuple):
@@ -32,22 +30,23 @@ class Candidate(NamedTuple):
     hinted: bool
 
 
-def pays(candidate: Candidate, for_size: bool) -> bool:
+def pays(candidate: Candidate, ctx: Context) -> bool:
     """A copy costs about a cycle an instruction, once, to fetch it into the cache."""
     growth = candidate.size - candidate.call_size - 1
     if growth <= 0 or (candidate.is_last and candidate.size <= _LARGEST_MOVE):
         return True
-    if for_size or candidate.size > _LARGEST_COPY * (1 + candidate.hinted):
+    if ctx.size or candidate.size > ctx.parameters["inline-size"] * (1 + candidate.hinted):
         return False
     saved = _CALL_CYCLES + candidate.call_size + 4 * candidate.constants
-    return growth <= saved * min(candidate.heat, 12 if candidate.hinted else 6)
+    calls = ctx.parameters["inline-calls"] * (1 + candidate.hinted)
+    return growth <= saved * min(candidate.heat, calls)
 
 
 def run_module(module: Module, ctx: Context) -> bool:
     graph = CallGraph(module)
     if not any(graph.sites.values()):
         return False
-    inliner = _Inliner(module, graph, ctx.size)
+    inliner = _Inliner(module, graph, ctx)
     return sum(inliner.expand(fn) for fn in graph.bottom_up if graph.callees[fn.name]) > 0
 
 
@@ -56,15 +55,15 @@ def _frame_size(fn: Function) -> int:
 
 
 class _Inliner:
-    def __init__(self, module: Module, graph: CallGraph, for_size: bool) -> None:
+    def __init__(self, module: Module, graph: CallGraph, ctx: Context) -> None:
         self.module = module
         self.graph = graph
-        self.for_size = for_size
+        self.ctx = ctx
         self.heat = Heat(module, graph)
         self.sizes = {name: code_size(fn.blocks) for name, fn in module.functions.items()}
         self.frames = {name: _frame_size(fn) for name, fn in module.functions.items()}
         self.calls = {name: len(sites) for name, sites in graph.sites.items()}
-        self.room = _GROWTH + sum(self.sizes.values()) // 4
+        self.room = ctx.parameters["inline-growth"] + sum(self.sizes.values()) // 4
 
     def expand(self, fn: Function) -> bool:
         calls = [i for block in fn.blocks for i in block.instrs if i in self.heat.calls]
@@ -108,7 +107,7 @@ class _Inliner:
         if "always_inline" in callee.attrs:
             if self.sizes[fn.name] + growth > _LARGEST_FORCED:
                 return None
-        elif not (self.has_room(fn, name, growth, candidate) and pays(candidate, self.for_size)):
+        elif not (self.has_room(fn, name, growth, candidate) and pays(candidate, self.ctx)):
             return None
         self.sizes[fn.name] += growth
         self.frames[fn.name] += self.frames[name]

@@ -18,7 +18,7 @@ from minicc.ir.ops import COMPARISONS, wrap
 from minicc.passes.context import Context
 from minicc.passes.loop_edit import Preheader, with_tidy_loops
 
-_POINTERS = 7  # of the ten address registers; counters and invariant bases need the others
+_NEAREST = 7  # earlier families that an address is compared with
 _POINTERS_ACROSS_CALLS = 3
 _PRODUCTS = 2
 _REACH = 500  # the constant offset that any access can take, either way
@@ -37,10 +37,10 @@ class _Family(NamedTuple):
 
 
 def run(fn: Function, ctx: Context) -> bool:
-    return with_tidy_loops(fn, partial(_reduce_all, fn))
+    return with_tidy_loops(fn, partial(_reduce_all, fn, ctx.parameters["iv-pointers"]))
 
 
-def _reduce_all(fn: Function, loops: Loops[Block]) -> bool:
+def _reduce_all(fn: Function, pointers: int, loops: Loops[Block]) -> bool:
     defs = fn.definitions()
     taken: dict[Loop[Block], int] = {}  # address registers, by the loop and those within it
     height: dict[Loop[Block], int] = {}
@@ -49,7 +49,7 @@ def _reduce_all(fn: Function, loops: Loops[Block]) -> bool:
         height[loop] = 1 + max((height[child] for child in loop.children), default=0)
         inner = max((taken[child] for child in loop.children), default=0)
         reducer = _Reducer(fn, Induction(loop, loops.dominators, defs))
-        taken[loop] = inner + reducer.run(inner, height[loop] <= _LOOP_LEVELS)
+        taken[loop] = inner + reducer.run(pointers, inner, height[loop] <= _LOOP_LEVELS)
         changed |= reducer.changed
     return changed
 
@@ -77,15 +77,13 @@ class _Reducer:
         self.short: set[Operand] = set()  # the addresses of accesses that lack long offsets
         self.calls = False
 
-    def run(self, taken: int, use_loop: bool) -> int:
+    def run(self, most: int, taken: int, use_loop: bool) -> int:
         """Returns the number of address registers that the loop's own variables take."""
         if not self.moving:
             return 0
         limits = self.induction.limits(self.induction.latch)
         self.find_wanted(self.latch_tests() if limits else [])
-        pointers = self.choose_pointers(
-            (_POINTERS_ACROSS_CALLS if self.calls else _POINTERS) - taken
-        )
+        pointers = self.choose_pointers((_POINTERS_ACROSS_CALLS if self.calls else most) - taken)
         costly = [f for f in self.families("i32") if any(self.work[reg] > 1 for reg in f.members)]
         stepped = pointers + costly[:_PRODUCTS]
         # Where LOOP cannot help, a second counter beside the first would only cost.
@@ -130,7 +128,7 @@ class _Reducer:
             extra = start.get((), 0)
             start = plus(start, constant(-extra))
             kin = found.setdefault((frozenset(start.items()), frozenset(step.items())), [])
-            near = (f for f in kin[-_POINTERS:] if f.is_near(extra, self.reach(reg) // 2))
+            near = (f for f in kin[-_NEAREST:] if f.is_near(extra, self.reach(reg) // 2))
             family = next(near, None)
             if family is None:
                 kin.append(family := _Family(Evolution(start, step), {}))

@@ -24,10 +24,6 @@ from minicc.passes.loop_edit import live_outs, with_tidy_loops
 from minicc.passes.loop_rounds import Rounds
 
 _DEEPEST = 3
-_MOST_ROUNDS = 32  # of a loop that is unrolled fully
-_LARGEST = 320  # instructions in all the copies of one loop
-_LARGEST_REPEATED = 80  # instructions in the body of a loop that stays
-_GROWTH = 1600  # in the whole program: the cache holds about 5,000 instructions
 _LOOP_OVERHEAD = 2  # instructions that step and test a counter, and that LOOP replaces
 _SET_UP = 6  # cycles to start and leave a loop
 
@@ -54,7 +50,7 @@ def pays(candidate: Candidate) -> bool:
 
 def run_module(module: Module, ctx: Context) -> bool:
     heat = Heat(module, CallGraph(module)).functions
-    unroller = _Unroller(module)
+    unroller = _Unroller(module, ctx)
     changed = False
     for fn in sorted(module.functions.values(), key=lambda fn: -heat[fn.name]):
         for _ in range(_DEEPEST):
@@ -65,9 +61,12 @@ def run_module(module: Module, ctx: Context) -> bool:
 
 
 class _Unroller:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, ctx: Context) -> None:
         self.module = module
-        self.room = _GROWTH
+        self.most_rounds = ctx.parameters["unroll-rounds"]
+        self.largest = ctx.parameters["unroll-size"]
+        self.largest_body = ctx.parameters["unroll-body"]
+        self.room = ctx.parameters["unroll-growth"]
         self.seen: set[Block] = set()  # the headers of the loops that have had their turn
         self.exposed = False  # whether an inner loop has disappeared
 
@@ -80,7 +79,7 @@ class _Unroller:
             loop for loop in loops.all if not loop.children and loop.header not in self.seen
         ]
         self.seen.update(loop.header for loop in innermost)
-        innermost = [loop for loop in innermost if code_size(loop.blocks) <= _LARGEST]
+        innermost = [loop for loop in innermost if code_size(loop.blocks) <= self.largest]
         if not innermost:
             return False
         defs, needed = fn.definitions(), live_outs(fn, innermost)
@@ -107,17 +106,17 @@ class _Unroller:
             for block, _ in loop.exits()
             if (trips := induction.trips(block)) and trips.constant is not None
         }
-        if min(counts.values()) <= _MOST_ROUNDS if counts else _has_constant_start(induction):
+        if min(counts.values()) <= self.most_rounds if counts else _has_constant_start(induction):
             rounds = copies()
-            limit = max(size, min(_LARGEST, self.room + size))
-            made = rounds.run_out(_MOST_ROUNDS, limit, counts.get(induction.latch))
+            limit = max(size, min(self.largest, self.room + size))
+            made = rounds.run_out(self.most_rounds, limit, counts.get(induction.latch))
             if made and self.take(Candidate(size, made, 0, rounds.size, heat)):
                 self.exposed |= loop.parent is not None
                 return rounds
             rounds.discard()
 
         count = counts.get(induction.latch, 0)
-        factor = _factor(loop, size, count)
+        factor = _factor(loop, size, count, self.largest_body)
         new_size = (factor + count % factor) * (size - _LOOP_OVERHEAD) + _LOOP_OVERHEAD
         if factor == 1 or not self.take(Candidate(size, count, factor, new_size, heat)):
             return None
@@ -142,10 +141,10 @@ def _has_constant_start(induction: Induction) -> bool:
     )
 
 
-def _factor(loop: Loop[Block], size: int, count: int) -> int:
+def _factor(loop: Loop[Block], size: int, count: int, largest: int) -> int:
     """How many copies of a straight body to put in a loop of `count` rounds."""
     if len(loop.blocks) > 1 or any(instr.op == "call" for instr in loop.header.instrs):
         return 1
-    most = min(_LARGEST_REPEATED // max(size - _LOOP_OVERHEAD, 1), count // 3, 5)
+    most = min(largest // max(size - _LOOP_OVERHEAD, 1), count // 3, 5)
     factors = [n for n in (4, 5, 3, 2) if n <= most]
     return min(factors, key=lambda n: count % n > 0, default=1)

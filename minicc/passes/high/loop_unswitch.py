@@ -8,31 +8,31 @@ from minicc.analysis.costs import code_size
 from minicc.analysis.frequency import guess_trips
 from minicc.analysis.induction import Induction
 from minicc.analysis.loops import Loops
-from minicc.ir.core import Block, Function, Instr, Module, Operand, Reg
+from minicc.ir.core import Block, Function, Instr, Operand, Reg
 from minicc.ir.edit import add_source, clone_blocks, incoming, make_jump, remove_unreachable
 from minicc.ir.ssa import Versions, note_copies, restore_ssa
 from minicc.passes.context import Context
 from minicc.passes.loop_edit import Preheader, with_tidy_loops
 
-_LARGEST_LOOP = 80
 _FEWEST_ROUNDS = 4
 _MOST_TESTS = 2  # of one loop, which then has four copies
 
 
 def run(fn: Function, ctx: Context) -> bool:
     tests = 0
-    while tests < _MOST_TESTS and with_tidy_loops(fn, partial(_unswitch_all, fn, ctx.module)):
+    while tests < _MOST_TESTS and with_tidy_loops(fn, partial(_unswitch_all, fn, ctx)):
         tests += 1
     return tests > 0
 
 
-def _unswitch_all(fn: Function, module: Module, loops: Loops[Block]) -> bool:
+def _unswitch_all(fn: Function, ctx: Context, loops: Loops[Block]) -> bool:
     versions: Versions = {}
     decided: list[tuple[Block, int]] = []
+    largest = ctx.parameters["unswitch-size"]
     for loop in loops.all:
-        if loop.children or len(loop.blocks) == 1 or code_size(loop.blocks) > _LARGEST_LOOP:
+        if loop.children or len(loop.blocks) == 1 or code_size(loop.blocks) > largest:
             continue
-        if guess_trips(loop, loops, module.loops) < _FEWEST_ROUNDS:
+        if guess_trips(loop, loops, ctx.module.loops) < _FEWEST_ROUNDS:
             continue
         induction = Induction(loop, loops.dominators, {})
         tests = [block.last.args[0] for block in loop.blocks if block.last.op == "branch"]

@@ -22,7 +22,6 @@ from minicc.ir.ssa import values_on_entry
 from minicc.passes.context import Context
 from minicc.passes.loop_edit import Preheader, with_tidy_loops
 
-_REGISTERS = 6  # for the promoted locations of a loop and the loops around it
 _MOST_TRIED = 24
 
 _Accesses = dict[Instr, Block]
@@ -32,19 +31,20 @@ def run_module(module: Module, ctx: Context) -> bool:
     memory = Effects(module).memory
     changed = False
     for fn in module.functions.values():
-        changed |= with_tidy_loops(fn, partial(_promote_all, fn, module, memory[fn.name]))
+        changed |= with_tidy_loops(fn, partial(_promote_all, fn, ctx, memory[fn.name]))
     return changed
 
 
-def _promote_all(fn: Function, module: Module, memory: Memory, loops: Loops[Block]) -> bool:
+def _promote_all(fn: Function, ctx: Context, memory: Memory, loops: Loops[Block]) -> bool:
+    module, registers = ctx.module, ctx.parameters["promote-registers"]
     heat = block_heat(loops, module)
     defs = fn.definitions()
-    free: dict[Loop[Block] | None, int] = {None: _REGISTERS}
+    free: dict[Loop[Block] | None, int] = {None: registers}
     for loop in reversed(loops.all):
         free[loop] = free[loop.parent]
         if free[loop]:
             free[loop] -= _Promoter(fn, module, memory, loops, loop, defs).run(free[loop], heat)
-    return min(free.values()) < _REGISTERS
+    return min(free.values()) < registers
 
 
 class _Promoter:

@@ -13,7 +13,6 @@ from minicc.ir.edit import substitute
 from minicc.ir.ops import COMPARISONS, PURE
 from minicc.passes.context import Context
 
-_LARGEST = 400
 _MOST_COPIES = 4
 _GROWTH = 800  # instructions, in the whole program
 _PAYBACK = 3  # cycles that a copy must save for each of its instructions
@@ -36,7 +35,7 @@ def run_module(module: Module, ctx: Context) -> bool:
         if fn.name in graph.recursive or is_root(fn):
             continue
         size = code_size(fn.blocks)
-        if size > min(_LARGEST, room):
+        if size > min(ctx.parameters["specialize-size"], room):
             continue
         heat = heat or Heat(module, graph)
         offers = _offers(fn, calls, heat, module)
