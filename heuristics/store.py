@@ -7,42 +7,57 @@ import hashlib
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import minicc
 from minicc.advice import plugins
 from minicc.errors import InputError, Loc
 
-_SOURCE_SUFFIXES = (".py", ".c", ".h", ".json", ".toml")
+_SOURCE_SUFFIXES = (".py", ".c", ".h", ".json", ".toml", ".s", ".ld")
 _BUSY_SECONDS = 120
 
 
+class Pinned(NamedTuple):
+    """A task's identity that itself names the code behind the result, and outlives other edits."""
+
+    kind: str
+    code: object
+    inputs: object
+
+
 def digest(*parts: object) -> str:
-    """Of values whose `repr` is complete, and the same in every process."""
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+    """Of values whose `repr` is complete, and the same in every process.
+
+    A `Pinned` part says all that matters, so the others are then ignored.
+    """
+    pinned = tuple(part for part in parts if isinstance(part, Pinned))
+    return hashlib.sha256(ascii(pinned or parts).encode()).hexdigest()
+
+
+def files_digest(files: Iterable[Path]) -> str:
+    return digest([hashlib.sha256(file.read_bytes()).digest() for file in files])
 
 
 @functools.cache
 def compiler_digest() -> str:
     """Changes with whatever code could change a result: ours, plug-ins' and scikit-learn's."""
-    files = sorted(Path(__file__).parent.glob("*.py"))
-    files += _sources(Path(minicc.__file__).parent)
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    files += source_files(Path(minicc.__file__).parent)
     for group in (plugins.FEATURES, plugins.ADVISORS):
         for point in plugins.installed(group).values():
             plugins.load(point)
             top = __import__(point.module)
             folders = [Path(folder) for folder in getattr(top, "__path__", [])]
-            files += [file for folder in folders for file in _sources(folder)]
+            files += [file for folder in folders for file in source_files(folder)]
             files += [] if folders or not top.__file__ else [Path(top.__file__)]
-    contents = [hashlib.sha256(file.read_bytes()).digest() for file in files]
-    return digest(version("scikit-learn"), contents)
+    return digest(version("scikit-learn"), files_digest(files))
 
 
-def _sources(folder: Path) -> list[Path]:
+def source_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.rglob("*") if file.suffix in _SOURCE_SUFFIXES)
 
 

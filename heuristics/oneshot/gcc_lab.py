@@ -1,0 +1,142 @@
+"""Measures GCC's flags on the Cortex-M4.
+
+Compiling, running and estimating are stored apart, the last two by the assembly that they work on.
+Many settings give the same code, which then runs once.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import math
+import os
+import re
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from heuristics.corpus import Source
+from heuristics.oneshot.lab import Lab, Pair
+from heuristics.progress import Progress
+from heuristics.store import Pinned, digest, files_digest
+from heuristics.workers import Task, Workers
+from minicc.advice.oneshot import arm_features
+from minicc.advice.oneshot.features import Features
+from minicc.advice.oneshot.flag_space import SPACE
+from minicc.advice.oneshot.space import Changes
+from minicc.corpus import Program
+from minicc.errors import InputError
+from minicc.targets.arm import estimate, listing
+from minicc.targets.arm.gcc import COMPILE, LINK, Gcc, Refused
+from minicc.targets.arm.measure import Measured, measure, step_limit
+
+Built = list[str] | str  # each unit's assembly, or GCC's complaint
+
+_ARM = Path(listing.__file__).parent
+_RUN_FILES = ("board.ld", "board.s", "cycles.py", "elf.py", "emulate.py", "measure.py")
+_ESTIMATE_FILES = ("cycles.py", "estimate.py", "listing.py")
+_BLOCK_NOTES = re.compile(r"^@ (?:BLOCK|PRED|SUCC).*\n", re.M)
+
+
+class GccLab(Lab):
+    decision = "flags"
+    objective = "cycles"
+    mix = arm_features.MIX
+
+    def __init__(self, workers: Workers, progress: Progress, gcc: Gcc) -> None:
+        super().__init__(workers, progress)
+        self.gcc = gcc
+        self.compiler = gcc.identify()
+        self.space = SPACE.only(gcc.accepted(SPACE.changes))
+        self.references: dict[str, Measured] = {}  # each program at -O3
+        library = hashlib.sha256(gcc.library()).hexdigest()
+        tools = self.compiler, LINK, library, version("unicorn"), version("capstone")
+        self.runner = digest(tools, files_digest(_ARM / name for name in _RUN_FILES))
+        self.estimator = files_digest(_ARM / name for name in _ESTIMATE_FILES)
+
+    def preprocess(self, program: Program) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Within the program's folder, so that what is stored survives moving it."""
+        places = (os.path.split(os.path.abspath(path)) for path in program.sources)
+        return tuple(self.gcc.preprocess(name, folder=folder) for folder, name in places), ()
+
+    def survey(self, sources: Sequence[Source]) -> list[Features | str]:
+        pairs: list[Pair] = [(source, ()) for source in sources]
+        builds = self.build(pairs)
+        results: list[Features | str] = []
+        for source, built, run in zip(sources, builds, self.run(pairs, builds), strict=True):
+            expected = run._replace(stdout=self.expected.get(source.name, run.stdout))
+            if fault := run.fault(expected):
+                results.append(f"at -O3, {fault}")
+            else:
+                self.references[source.name] = run
+                results.append(arm_features.features(listing.read(built)))
+        return results
+
+    def measure(self, pairs: Sequence[Pair]) -> list[float | str]:
+        runs = zip(pairs, self.run(pairs, self.build(pairs)), strict=True)
+        return [run.fault(self.references[source.name]) or run.cycles for (source, _), run in runs]
+
+    def estimate(self, pairs: Sequence[Pair]) -> list[float]:
+        def task(_: int, built: list[str]) -> Task:
+            return Task(_estimate, (built,), Pinned("estimate", self.estimator, _hash(built)))
+
+        results = self._each_once(self.build(pairs), task)
+        return [math.inf if isinstance(result, str) else result for result in results]
+
+    def build(self, pairs: Sequence[Pair]) -> list[Built]:
+        tasks = [
+            Task(
+                _compile,
+                (self.gcc, self.compiler, source.units, changes),
+                Pinned("compile", (self.compiler, COMPILE), (_hash(source.units), changes)),
+            )
+            for source, changes in pairs
+        ]
+        return self.workers.run(tasks, self.progress.step)
+
+    def run(self, pairs: Sequence[Pair], builds: Sequence[Built]) -> list[Measured]:
+        def task(n: int, built: list[str]) -> Task:
+            code = [_BLOCK_NOTES.sub("", assembly) for assembly in built]
+            limit = step_limit(self.references.get(pairs[n][0].name))
+            identity = Pinned("run", self.runner, (_hash(code), limit))
+            return Task(_run, (self.gcc, self.compiler, code, limit), identity)
+
+        results = self._each_once(builds, task)
+        return [Measured(each) if isinstance(each, str) else Measured(*each) for each in results]
+
+    def _each_once(
+        self, builds: Sequence[Built], task: Callable[[int, list[str]], Task]
+    ) -> list[Any]:
+        """The result of each build's task, or else GCC's complaint. Equal tasks run once."""
+        tasks = {n: task(n, built) for n, built in enumerate(builds) if isinstance(built, list)}
+        distinct = {each.identity: each for each in tasks.values()}
+        results = dict(zip(distinct, self.workers.run(list(distinct.values())), strict=True))
+        return [results[tasks[n].identity] if n in tasks else each for n, each in enumerate(builds)]
+
+
+def _hash(texts: Sequence[str]) -> str:
+    return hashlib.sha256("\0".join(texts).encode(errors="surrogateescape")).hexdigest()
+
+
+@functools.cache
+def _insist_on(gcc: Gcc, compiler: str) -> None:
+    if (found := gcc.identify()) != compiler:
+        raise InputError(f"a worker has '{found}', and not '{compiler}'")
+
+
+def _compile(gcc: Gcc, compiler: str, units: Sequence[str], changes: Changes) -> Built:
+    _insist_on(gcc, compiler)
+    try:
+        return [gcc.compile(unit, changes) for unit in units]
+    except Refused as error:
+        return error.diagnostics[0].message
+
+
+def _run(gcc: Gcc, compiler: str, assemblies: Sequence[str], most_steps: int) -> Measured:
+    _insist_on(gcc, compiler)
+    return measure(gcc, assemblies, most_steps)
+
+
+def _estimate(assemblies: Sequence[str]) -> float:
+    return estimate.cycles(listing.read(assemblies))

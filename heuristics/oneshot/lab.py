@@ -1,0 +1,111 @@
+"""What training needs of a compiler: features of programs, and the costs of settings."""
+
+from __future__ import annotations
+
+import math
+import os
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from heuristics.corpus import Source, _smallest, shipped_corpus, with_families
+from heuristics.progress import Progress
+from heuristics.workers import Workers
+from minicc.advice.oneshot.features import Features
+from minicc.advice.oneshot.space import Changes, Space
+from minicc.corpus import Program, find_programs
+from minicc.errors import InputError
+from minicc.files import read_bytes
+
+Pair = tuple[Source, Changes]
+
+_BATCH = 200  # builds whose results are in memory at once
+
+
+class Lab(ABC):
+    """Each answer is measured once, and then comes from memory or from the store."""
+
+    decision: str
+    objective: str  # "wcet" or "cycles"
+    compiler: str  # its name and version
+    space: Space
+    mix: tuple[str, ...]  # the features that are shares of instructions
+
+    def __init__(self, workers: Workers, progress: Progress) -> None:
+        self.workers = workers
+        self.progress = progress
+        self.features: dict[str, Features] = {}  # by program
+        self.expected: dict[str, str] = {}  # what it must print, a character for each byte
+        self.faults: dict[tuple[str, Changes], str] = {}  # of the builds that do not count
+        self._costs: dict[Pair, float] = {}
+        self._estimates: dict[Pair, float] = {}
+
+    @abstractmethod
+    def preprocess(self, program: Program) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The units and the facts of a `Source`."""
+
+    @abstractmethod
+    def survey(self, sources: Sequence[Source]) -> list[Features | str]:
+        """Build and check each program at -O3. Gives its features, or why it is of no use."""
+
+    @abstractmethod
+    def measure(self, pairs: Sequence[Pair]) -> list[float | str]:
+        """Each build's cost, or its fault."""
+
+    @abstractmethod
+    def estimate(self, pairs: Sequence[Pair]) -> list[float]:
+        """What each build seems to cost without running it. Infinite if there is no build."""
+
+    def admit(self, paths: Sequence[str], most: int | None = None) -> list[Source]:
+        """The programs that can be measured. The others are reported."""
+        sources = self._read(paths, most)
+        surveys = self._in_batches("Building at -O3", sources, self.survey)
+        for source, result in zip(sources, surveys, strict=True):
+            if isinstance(result, str):
+                self.progress.skipped(source.name, result)
+            else:
+                self.features[source.name] = result
+        return with_families([source for source in sources if source.name in self.features])
+
+    def _read(self, paths: Sequence[str], most: int | None) -> list[Source]:
+        programs = find_programs(list(paths) or [shipped_corpus()])
+        root = os.path.commonpath([program.folder for program in programs])
+        sources, seen = [], Counter[str]()
+        for program in _smallest(programs, most) if most else programs:
+            seen[program.name] += 1
+            name = program.name + (f" ({seen[program.name]})" if seen[program.name] > 1 else "")
+            try:
+                if program.expected:
+                    self.expected[name] = read_bytes(program.expected).decode("latin-1")
+                family = os.path.relpath(program.folder, root)
+                sources.append(Source(name, family, *self.preprocess(program)))
+            except InputError as error:
+                self.progress.skipped(name, str(error))
+        return sources
+
+    def costs(self, pairs: Sequence[Pair], title: str = "Measuring") -> list[float]:
+        """Infinite for a build that fails, hangs or gives a wrong result."""
+        new = _absent(pairs, self._costs)
+        for pair, result in zip(new, self._in_batches(title, new, self.measure), strict=True):
+            if isinstance(result, str):
+                self.faults[pair[0].name, pair[1]] = result
+            self._costs[pair] = math.inf if isinstance(result, str) else result
+        return [self._costs[pair] for pair in pairs]
+
+    def estimates(self, pairs: Sequence[Pair], title: str = "Estimating") -> list[float]:
+        new = _absent(pairs, self._estimates)
+        self._estimates.update(zip(new, self._in_batches(title, new, self.estimate), strict=True))
+        return [self._estimates[pair] for pair in pairs]
+
+    def _in_batches(
+        self, title: str, items: Sequence[Any], work: Callable[[Sequence[Any]], list[Any]]
+    ) -> list[Any]:
+        if items:
+            self.progress.stage(title, len(items))
+        batches = (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
+        return [result for batch in batches for result in work(batch)]
+
+
+def _absent(pairs: Iterable[Pair], known: dict[Pair, float]) -> list[Pair]:
+    return [pair for pair in dict.fromkeys(pairs) if pair not in known]

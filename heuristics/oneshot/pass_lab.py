@@ -1,0 +1,78 @@
+"""Measures settings of minicc's own passes, by the bound or by simulated cycles."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import minicc
+from heuristics.corpus import OPTIONS, Source
+from heuristics.oneshot.lab import Lab, Pair
+from heuristics.oneshot.pass_build import Outcome, front_end, task
+from heuristics.progress import Progress
+from heuristics.workers import Task, Workers
+from minicc.advice.oneshot import ir_features
+from minicc.advice.oneshot.features import Features
+from minicc.advice.oneshot.pass_space import SPACE, as_setting
+from minicc.corpus import Program
+from minicc.files import read_text
+from minicc.frontend.preprocessor import preprocess
+
+
+class PassLab(Lab):
+    decision = "passes"
+    compiler = f"minicc {minicc.__version__}"
+    space = SPACE
+    mix = ir_features.MIX
+
+    def __init__(self, workers: Workers, progress: Progress, objective: str) -> None:
+        super().__init__(workers, progress)
+        self.objective = objective
+        self.references: dict[str, Outcome] = {}  # each program at -O3
+
+    def preprocess(self, program: Program) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        options = OPTIONS.source_options()
+        units = tuple(preprocess(path, options).text() for path in program.sources)
+        return units, tuple(map(read_text, program.facts))
+
+    def survey(self, sources: Sequence[Source]) -> list[Features | str]:
+        outcomes = self.build([(source, ()) for source in sources])
+        problems = {
+            each: self.problem(each, o3) for each, o3 in zip(sources, outcomes, strict=True)
+        }
+        self.references.update(zip((source.name for source in sources), outcomes, strict=True))
+        usable = [source for source in sources if not problems[source]]
+        tasks = [Task(_features, (source,), source.contents) for source in usable]
+        features = dict(zip(usable, self.workers.run(tasks), strict=True))
+        return [problems[source] or features[source] for source in sources]
+
+    def problem(self, source: Source, o3: Outcome) -> str:
+        """A bound needs no run, so a task that never ends can still be learned from."""
+        if o3.problem or self.objective == "wcet":
+            return o3.problem
+        if o3.exit != 0 or o3.stdout != self.expected.get(source.name, o3.stdout):
+            return "at -O3, it does not exit with 0, or prints something else"
+        return "" if o3.cycles else "its entry is never called"
+
+    def measure(self, pairs: Sequence[Pair]) -> list[float | str]:
+        results: list[float | str] = []
+        for (source, _), each in zip(pairs, self.build(pairs), strict=True):
+            o3 = self.references[source.name]
+            wrong = "" if (each.exit, each.stdout) == (o3.exit, o3.stdout) else "its result differs"
+            cost = each.wcet if self.objective == "wcet" else each.cycles
+            results.append(each.problem or wrong or cost)
+        return results
+
+    def estimate(self, pairs: Sequence[Pair]) -> list[float]:
+        return [each.wcet or math.inf for each in self.build(pairs)]
+
+    def build(self, pairs: Sequence[Pair]) -> list[Outcome]:
+        tasks = [
+            task(source, as_setting(changes), self.references[source.name] if changes else None)
+            for source, changes in pairs
+        ]
+        return [Outcome(*result) for result in self.workers.run(tasks, self.progress.step)]
+
+
+def _features(source: Source) -> Features:
+    return ir_features.features(front_end(source))

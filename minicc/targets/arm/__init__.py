@@ -1,0 +1,1 @@
+"""Building and measuring with GCC for the Cortex-M4. See docs/flags.md."""

@@ -1,0 +1,42 @@
+"""The GCC flags that a model may choose among. None changes what a correct program computes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+CPU = ("-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard")
+# Whether a multiplication and an addition fuse depends on other flags, and changes the rounding.
+BASE = ("-O3", "-ffp-contract=off")
+UNROLL = "-funroll-loops"
+
+_ON_AT_O3 = """
+    aggressive-loop-optimizations auto-inc-dec bit-tests caller-saves cprop-registers
+    crossjumping cse-follow-jumps dce dse early-inlining expensive-optimizations
+    forward-propagate gcse gcse-after-reload gcse-lm guess-branch-probability
+    hoist-adjacent-loads if-conversion if-conversion2 inline inline-functions
+    inline-small-functions ipa-cp ipa-cp-clone ipa-modref ipa-pure-const
+    ipa-reference-addressable ipa-sra ivopts jump-tables lra-remat move-loop-invariants
+    move-loop-stores optimize-sibling-calls partial-inlining peephole2 predictive-commoning
+    reorder-blocks rerun-cse-after-loop sched-interblock sched-pressure schedule-insns
+    schedule-insns2 section-anchors shrink-wrap split-loops split-paths ssa-phiopt
+    strict-aliasing thread-jumps toplevel-reorder tree-bit-ccp tree-ccp tree-ch
+    tree-coalesce-vars tree-copy-prop tree-dce tree-dominator-opts tree-dse tree-forwprop
+    tree-fre tree-loop-distribute-patterns tree-loop-distribution tree-loop-im tree-loop-ivcanon
+    tree-loop-optimize tree-loop-vectorize tree-partial-pre tree-pre tree-pta tree-reassoc
+    tree-scev-cprop tree-sink tree-slp-vectorize tree-sra tree-tail-merge tree-ter tree-vrp
+    unswitch-loops
+"""
+_OFF_AT_O3 = """
+    code-hoisting gcse-sm ipa-pta ira-loop-pressure live-range-shrinkage rename-registers tracer
+    unroll-loops web
+"""
+
+# Each reverses what -O3 does. A setting names only these, since GCC misreports some defaults.
+FLIPS = (
+    *(f"-fno-{name}" for name in _ON_AT_O3.split()),
+    *(f"-f{name}" for name in _OFF_AT_O3.split()),
+)
+
+
+def command_line(flips: Sequence[str]) -> list[str]:
+    return [*BASE, *flips]

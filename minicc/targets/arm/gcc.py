@@ -1,0 +1,110 @@
+"""Runs the user's cross compiler."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from minicc.errors import InputError, Loc
+from minicc.files import read_bytes, write_text
+from minicc.targets.arm.flags import BASE, CPU
+
+DEFAULT = "arm-none-eabi-gcc"
+COMPILE = (*CPU, *BASE, "-w", "-dA", "-S", "-o-", "-xcpp-output", "-")
+LINK = (*CPU, "-nostartfiles", "--specs=nosys.specs", "-lm")
+_PACKAGES = "on Debian, install gcc-arm-none-eabi and libnewlib-arm-none-eabi"
+_HERE = Path(__file__).parent
+_MOST_SECONDS = 600
+
+
+class Refused(InputError):
+    """The compiler ran, and failed."""
+
+
+class Gcc(NamedTuple):
+    command: str = DEFAULT
+
+    def identify(self) -> str:
+        """Its version. Raises InputError unless it is a GCC that builds for the Cortex-M4."""
+        try:
+            macros = self._run([*CPU, "-dM", "-E", "-xc", "-"])
+        except Refused:
+            macros = ""
+        if "__ARM_ARCH_7EM__" not in macros or "__clang__" in macros:
+            raise InputError(f"'{self.command}' is not a GCC for the Cortex-M4; {_PACKAGES}")
+        return self._run(["--version"]).partition("\n")[0]
+
+    def library(self) -> bytes:
+        """The C library that programs are linked with."""
+        path = self._run([*CPU, "-print-file-name=libc.a"]).strip()
+        if not os.path.isabs(path):
+            raise InputError(f"'{self.command}' has no C library; {_PACKAGES}")
+        return read_bytes(path)
+
+    def accepted(self, flags: Sequence[str]) -> list[str]:
+        """Those of the flags that this version takes without complaint."""
+        try:
+            self._run([*CPU, *BASE, *flags, "-Werror", "-S", "-o-", "-xc", "-"])
+        except Refused:
+            half = len(flags) // 2
+            return self.accepted(flags[:half]) + self.accepted(flags[half:]) if half else []
+        return list(flags)
+
+    def preprocess(self, path: str, options: Sequence[str] = (), folder: str | None = None) -> str:
+        """`path` is relative to `folder`, if there is one."""
+        read_bytes(os.path.join(folder or "", path))  # our message for a missing file is clearer
+        operand = os.path.join(".", path) if path.startswith(("-", "@")) else path
+        try:
+            return self._run([*CPU, *BASE, *options, "-E", "-xc", operand], folder=folder)
+        except Refused as error:
+            message = error.diagnostics[0].message
+            try:
+                self.library()
+            except InputError:
+                message += f"\n'{self.command}' has no C library; {_PACKAGES}"
+            raise Refused(message, Loc(path)) from None
+
+    def compile(self, unit: str, flips: Sequence[str]) -> str:
+        """Preprocessed C to assembly, whose comments hold GCC's guess at each block's count."""
+        return self._run([*COMPILE, *flips], unit)
+
+    def link(self, assemblies: Sequence[str]) -> bytes:
+        """An ELF for the board that board.s and board.ld describe."""
+        with tempfile.TemporaryDirectory(prefix="minicc-") as folder:
+            names = [f"{n}.s" for n in range(len(assemblies))]
+            for name, text in zip(names, assemblies, strict=True):
+                write_text(os.path.join(folder, name), text)
+            board = ["-T", str(_HERE / "board.ld"), str(_HERE / "board.s")]
+            self._run([*board, *names, *LINK], folder=folder)
+            return read_bytes(os.path.join(folder, "a.out"))
+
+    def _run(self, words: Sequence[str], text: str = "", folder: str | None = None) -> str:
+        program = shutil.which(self.command)
+        if program is None:
+            raise InputError(f"cannot find the compiler '{self.command}'; {_PACKAGES}")
+        try:
+            done = subprocess.run(
+                [os.path.abspath(program), *words],
+                input=text.encode(errors="surrogateescape"),
+                capture_output=True,
+                cwd=folder,
+                timeout=_MOST_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise Refused(f"{self.command} takes over {_MOST_SECONDS} s") from None
+        except OSError as error:
+            raise InputError(f"cannot run '{self.command}': {error.strerror}") from None
+        complaint = done.stderr.decode(errors="replace").rstrip()
+        # Trouble with the machine must not be stored as the result of a setting.
+        killed = -done.returncode in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+        if killed or (done.returncode and ("No space left" in complaint or "Killed" in complaint)):
+            raise InputError(f"{self.command} was killed, or the disk is full\n{complaint}".strip())
+        if done.returncode:
+            raise Refused(f"{self.command} fails:\n{complaint}")
+        return done.stdout.decode(errors="surrogateescape")

@@ -1,0 +1,142 @@
+"""Reads GCC's assembly into blocks, each with a guess at how often it runs.
+
+Under -dA, comments give each block's successors and GCC's estimate of its count within one call.
+Those are multiplied along the call graph, from `main` or else from every external function.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from minicc.ir.graph import components
+from minicc.targets.arm.cycles import Instruction, instruction
+
+_COUNT = re.compile(r"count:(\d+)")
+_EDGE = re.compile(
+    r" (\d+|EXIT)(?: \[(\w+|[\d.]+%)[^]]*\])?(?: +count:\d+ \([^)]*\))?(?: \((\S*)\))?"
+)
+_REGISTER = re.compile(r"r\d+|ip|lr|fp|sl|sb")
+_MOST_RECURSION = 0.9  # of the calls that one call makes to its own function
+_MOST_RUNS = 1e30  # counts multiply along chains of calls, and must stay finite
+
+
+@dataclass(eq=False)
+class Block:
+    runs: float  # in one call of its function, and in the end in one run of the program
+    instructions: list[Instruction] = field(default_factory=list)
+    succs: list[Block] = field(default_factory=list)
+    taken: float = 0.0  # the share of its runs that end in a branch taken
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    blocks: list[Block] = field(default_factory=list)
+    callees: dict[Function, float] = field(default_factory=dict)  # with the calls that one makes
+
+
+def callee(each: Instruction) -> str | None:
+    """The name that a call or a tail call goes to; empty if it goes through a pointer."""
+    if each.kind not in ("call", "branch", "jump") or ".L" in each.operands:
+        return None
+    if _REGISTER.fullmatch(each.operands):
+        return None if each.kind == "jump" and each.operands == "lr" else ""
+    return each.operands
+
+
+def read(assemblies: Sequence[str]) -> list[Function]:
+    """The functions of a program, or of a part of one, that can run."""
+    units = [_Unit(assembly) for assembly in assemblies]
+    external = {name: fn for unit in units for name, fn in unit.exported()}
+    scopes = [(unit, external | unit.functions) for unit in units]
+    pointed = [scope[name] for unit, scope in scopes for name in unit.words if name in scope]
+    for unit, scope in scopes:
+        for fn in dict.fromkeys(unit.functions.values()):
+            _find_callees(fn, scope, list(dict.fromkeys(pointed)))
+    roots = [external["main"]] if "main" in external else [*external.values(), *pointed]
+    entries = _entries(roots)
+    for fn, count in entries.items():
+        for block in fn.blocks:
+            block.runs *= count
+    return [fn for fn in entries if fn.blocks]
+
+
+class _Unit:
+    def __init__(self, assembly: str) -> None:
+        self.functions: dict[str, Function] = {}
+        self.external = re.findall(r"^\t\.(?:global|weak)\t(\S+)", assembly, re.M)
+        self.words = re.findall(r"^\t\.word\t([^\d.-]\S*)", assembly, re.M)
+        for name, body in re.findall(
+            r"^\t\.type\t(\S+), %function$(.*?)^\t\.size\t", assembly, re.M | re.S
+        ):
+            self.functions[name] = Function(name, _blocks(body))
+        for alias, name in re.findall(r"^\t\.thumb_set (\S+),(\S+)", assembly, re.M):
+            if name in self.functions:
+                self.functions[alias] = self.functions[name]
+
+    def exported(self) -> Iterator[tuple[str, Function]]:
+        return ((name, self.functions[name]) for name in self.external if name in self.functions)
+
+
+def _blocks(body: str) -> list[Block]:
+    blocks: dict[str, Block] = {}
+    edges: list[tuple[Block, str]] = []
+    block, entry = Block(0), 0
+    for line in body.split("\n"):
+        if line.startswith("@ BLOCK "):
+            block = blocks[re.split(r"\W", line[8:])[0]] = Block(_count(line))
+        elif line.startswith("@ PRED:") and "ENTRY" in line:
+            entry = _count(line.partition("ENTRY")[2])
+        elif line.startswith("@ SUCC:"):
+            edges += [(block, target) for target in _leave(block, line)]
+        elif line[:1] == "\t" and line[1:2].isalpha():
+            mnemonic, *operands = line.partition("@")[0].split(None, 1)
+            block.instructions.append(instruction(mnemonic, "".join(operands).strip()))
+    for block, target in edges:
+        block.succs += [blocks[target]] if target in blocks else []
+    for block in blocks.values():
+        block.runs = block.runs / entry if entry else 1.0
+    return list(blocks.values())
+
+
+def _count(text: str) -> int:
+    found = _COUNT.search(text)
+    return int(found[1]) if found else 0
+
+
+def _leave(block: Block, line: str) -> list[str]:
+    """Note how often the block ends in a branch taken. Gives the names of its successors."""
+    edges = _EDGE.findall(line)
+    words = {"always": 1.0, "never": 0.0}
+    for _, chance, flags in edges:
+        if "FALLTHRU" not in flags.split(","):
+            percent = chance.endswith("%")
+            block.taken += (
+                float(chance[:-1]) / 100 if percent else words.get(chance, 1 / len(edges))
+            )
+    return [target for target, _, _ in edges]
+
+
+def _find_callees(fn: Function, scope: dict[str, Function], pointed: list[Function]) -> None:
+    for block in fn.blocks:
+        for name in map(callee, block.instructions):
+            targets = pointed if name == "" else [scope[name]] if name in scope else []
+            for target in targets:
+                fn.callees[target] = fn.callees.get(target, 0) + block.runs / len(targets)
+
+
+def _entries(roots: list[Function]) -> dict[Function, float]:
+    """How often each function that the roots reach is called."""
+    entries = dict.fromkeys(roots, 1.0)
+    for group in reversed(components(roots, lambda fn: fn.callees)):
+        inner = sum(fn.callees.get(other, 0) for fn in group for other in group) / len(group)
+        outer = sum(entries.get(fn, 0) for fn in group)
+        count = min(outer / (1 - min(inner, _MOST_RECURSION)), _MOST_RUNS)
+        for fn in group:
+            entries[fn] = count / len(group)
+            for other, calls in fn.callees.items():
+                if other not in group:
+                    entries[other] = entries.get(other, 0) + entries[fn] * calls
+    return entries
