@@ -34,18 +34,19 @@ Line = list[Token]
 # Builds a Token or a Loc in half the time of its constructor, for the loops that see every token.
 new = tuple.__new__
 
+# Groups are atomic, since Python before 3.11.5 mismatches a possessive repeat of one.
 _UNIVERSAL = r"\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}"
 _PATTERNS = {
-    STRING: r'(?:u8|[uUL])?"(?:[^"\\\n]++|\\.)*+"',
-    CHARACTER: r"[uUL]?'(?:[^'\\\n]++|\\.)*+'",
-    NUMBER: r"\.?[0-9](?:[eEpP][-+]|[\w.])*+",
-    NAME: rf"(?:[\w$]++|{_UNIVERSAL})++",
+    STRING: r'(?:u8|[uUL])?"(?>(?:[^"\\\n]++|\\.)*)"',
+    CHARACTER: r"[uUL]?'(?>(?:[^'\\\n]++|\\.)*)'",
+    NUMBER: r"\.?[0-9](?>(?:[eEpP][-+]|[\w.])*)",
+    NAME: rf"(?>(?:[\w$]++|{_UNIVERSAL})+)",
     UNCLOSED: r"""["'].*|/\*(?s:.*)""",
     PUNCTUATOR: r"\.\.\.|<<=?|>>=?|->|\+\+|--|&&|\|\||\#\#|%:%:|<[:%]|[:%]>|%:|[-+*/%&|^=!<>]=?"
     r"|[][(){},;.?:~#]",
 }
 _TOKEN = re.compile(
-    r"((?:[ \t\f\v\r\0]++|//.*|/\*(?s:.*?)\*/)*+)"  # the gap before it
+    r"((?>(?:[ \t\f\v\r\0]++|//.*|/\*(?s:.*?)\*/)*))"  # the gap before it
     rf"([(),;\n]|{'|'.join(_PATTERNS.values())}|.)"
 )
 _SPLICE = re.compile(r"\\[ \t]*\n")

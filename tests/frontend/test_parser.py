@@ -1,5 +1,6 @@
 import random
 import re
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -233,6 +234,19 @@ def test_generated_code_is_ordinary():
     assert len(body("a" + " + a" * 20_000 + ";" + "case 1:" * 20_000)) == 20_001
     [table] = read("int t[] = {" + "1, -2,\n" * 40_000 + "};")
     assert len(table.declared[0].init.items[0].texts) == 80_000
+
+
+@pytest.mark.parametrize("rest", ["{5}", "(5)", "5 + 6", "-a"])
+def test_a_run_of_numbers_ends_before_any_other_item(rest):
+    [table] = read(f"int t[] = {{1, 2, 3, 4, {rest}}};")
+    run, _ = table.declared[0].init.items
+    assert show(run) == "Run(1 2 3 4)"
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Before Python 3.11.5, such a repeat keeps what its last, failed attempt consumed."""
+    for path in Path(minicc.__file__).parent.rglob("*.py"):
+        assert not re.search(r"\)([*+?]|\{+[\d,]+\}+)\+", path.read_text()), path
 
 
 @pytest.mark.parametrize("opener", ["(", "{", "!", "if (a) ", "a = ", "a[", "for (;;) {"])

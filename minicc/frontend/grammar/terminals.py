@@ -96,7 +96,7 @@ def _number_runs(codes: bytearray, symbols: dict[str, int]) -> list[tuple[int, i
     names = ("'{'", "'}'", "','", "'-'", "NUMBER")
     left, right, comma, minus, number = (f"\\x{symbols[name]:02x}" for name in names)
     item = f"{minus}?{number}(?=[{comma}{right}])"
-    run = f"[{left}{comma}]({item}(?:{comma}{item}){{3,}}+)"
+    run = f"[{left}{comma}]({item}(?:{comma}{item}){{3,}})"
     return [match.span(1) for match in re.finditer(run.encode(), codes)]
 
 
