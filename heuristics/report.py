@@ -15,8 +15,8 @@ from heuristics.training import Training
 from minicc.markup import add, document, serialise
 
 _SHOWN_FEATURES = 12
-_COLOURS = ("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#888888")
-_STYLE = """
+COLOURS = ("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#888888")
+STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 56em; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 1em 0 }
 th, td { padding: .15em .8em; border-bottom: 1px solid #ddd; text-align: right }
@@ -97,17 +97,19 @@ def summary(training: Training) -> list[str]:
     return [chosen, training.score.verdict()]
 
 
-def dataset_csv(training: Training) -> str:
-    def text(cell: str) -> str:  # a spreadsheet must not take a name for a formula
-        return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+def csv_text(cell: str) -> str:
+    """A spreadsheet must not take a name for a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
+
+def dataset_csv(training: Training) -> str:
     out = io.StringIO()
     writer = csv.writer(out)
     first = ("program", "function", "question", "line", "label", "saving", "cycles_with_never")
-    writer.writerow([*first, *map(text, training.importance)])
+    writer.writerow([*first, *map(csv_text, training.importance)])
     for name, (costs, examples) in training.programs.items():
         for function, key, line, label, saving, features in examples:
-            place = [text(name), text(function), text(key), line]
+            place = [*map(csv_text, (name, function, key)), line]
             writer.writerow([*place, int(label), saving, costs["never"], *features])
     return out.getvalue()
 
@@ -115,7 +117,7 @@ def dataset_csv(training: Training) -> str:
 def page(training: Training) -> str:
     """One HTML file that needs no other."""
     title = f"minicc train {training.model.decision}"
-    html, body = document(title, _STYLE)
+    html, body = document(title, STYLE)
     add(body, "h1", title)
     for line in summary(training):
         add(body, "p", line)
@@ -125,17 +127,21 @@ def page(training: Training) -> str:
         add(body, "h2", table.title)
         if table.title in figures:
             figures[table.title](body, training)
-        element = add(body, "table")
-        for n, row in enumerate(table.rows):
-            cells = add(element, "tr")
-            for cell in row:
-                add(cells, "td" if n else "th", cell)
+        add_table(body, table)
     return serialise(html)
 
 
-def _legend(svg: Element, x: int, names: Sequence[str]) -> None:
+def add_table(parent: Element, table: Table) -> None:
+    element = add(parent, "table")
+    for n, row in enumerate(table.rows):
+        cells = add(element, "tr")
+        for cell in row:
+            add(cells, "td" if n else "th", cell)
+
+
+def add_legend(svg: Element, x: int, names: Sequence[str]) -> None:
     for n, name in enumerate(names):
-        add(svg, "rect", x=x, y=12 + 18 * n, width=12, height=12, fill=_COLOURS[n])
+        add(svg, "rect", x=x, y=12 + 18 * n, width=12, height=12, fill=COLOURS[n])
         add(svg, "text", name, x=x + 18, y=22 + 18 * n)
 
 
@@ -155,13 +161,13 @@ def _draw_generations(parent: Element, training: Training) -> None:
         add(svg, "text", _percent(fitness), x=62, y=y + 4, text_anchor="end")
     for n in range(count):
         add(svg, "text", f"generation {n + 1}", x=place(n, low)[0], y=245, text_anchor="middle")
-    for colour, curve in zip(_COLOURS, curves, strict=False):
+    for colour, curve in zip(COLOURS, curves, strict=False):
         points = [place(n, fitness) for n, fitness in enumerate(curve)]
         path = " ".join(f"{x},{y}" for x, y in points)
         add(svg, "polyline", points=path, fill="none", stroke=colour, stroke_width=2)
         for x, y in points:
             add(svg, "circle", cx=x, cy=y, r=3, fill=colour)
-    _legend(svg, 590, [_title(learner) for learner in training.outcomes])
+    add_legend(svg, 590, [_title(learner) for learner in training.outcomes])
 
 
 def _draw_score(parent: Element, training: Training) -> None:
@@ -182,9 +188,9 @@ def _draw_score(parent: Element, training: Training) -> None:
         for k, column in enumerate(shares):
             left, right = sorted((x(1), x(column[n])))
             size = {"width": round(right - left, 1), "height": 6}
-            bar = add(svg, "rect", "", x=left, y=n * row + 7 * k, fill=_COLOURS[k], **size)
+            bar = add(svg, "rect", "", x=left, y=n * row + 7 * k, fill=COLOURS[k], **size)
             add(bar, "title", f"{policies[k]}: {_percent(column[n])}")
     add(svg, "line", x1=x(1), x2=x(1), y1=0, y2=bottom, stroke="#000")
     for share, anchor in ((low, "start"), (1, "middle")):
         add(svg, "text", f"{share:.0%}", x=x(share), y=bottom + 16, text_anchor=anchor)
-    _legend(svg, 660, policies)
+    add_legend(svg, 660, policies)

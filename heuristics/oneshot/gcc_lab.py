@@ -42,6 +42,7 @@ _BLOCK_NOTES = re.compile(r"^@ (?:BLOCK|PRED|SUCC).*\n", re.M)
 class GccLab(Lab):
     decision = "flags"
     objective = "cycles"
+    effort = 6000
     mix = arm_features.MIX
 
     def __init__(self, workers: Workers, progress: Progress, gcc: Gcc) -> None:

@@ -30,6 +30,7 @@ class Lab(ABC):
     objective: str  # "wcet" or "cycles"
     compiler: str  # its name and version
     space: Space
+    effort: int  # see `OneShot`
     mix: tuple[str, ...]  # the features that are shares of instructions
 
     def __init__(self, workers: Workers, progress: Progress) -> None:

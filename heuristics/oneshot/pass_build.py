@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +11,11 @@ import minicc
 from heuristics import corpus
 from heuristics.store import Pinned, digest, files_digest, source_files
 from heuristics.workers import Task
+from minicc.advice.oneshot import variants
+from minicc.advice.oneshot.variants import Variants
 from minicc.build import Build
 from minicc.errors import InputError, InternalError
+from minicc.link.image import Image
 from minicc.passes.parameters import Setting
 
 _MOST_STEPS = 1_000_000_000
@@ -34,7 +38,7 @@ def compiler() -> str:
     root = Path(minicc.__file__).parent
     unused = [root / part for part in _UNUSED]
     files = [file for file in source_files(root) if not any(map(file.is_relative_to, unused))]
-    return files_digest([*files, Path(corpus.__file__), Path(__file__)])
+    return files_digest([*files, *map(Path, (corpus.__file__, variants.__file__, __file__))])
 
 
 def task(source: corpus.Source, setting: Setting, reference: Outcome | None = None) -> Task:
@@ -49,16 +53,24 @@ def front_end(source: corpus.Source) -> Build:
     return source.build()
 
 
+@functools.lru_cache(maxsize=4)
+def _variants(source: corpus.Source, data_memory: str, runs: bool) -> Variants[Outcome]:
+    build = copy.copy(front_end(source))
+    build.target = build.target._replace(data_memory=data_memory)
+    return Variants(build, functools.partial(_finish, runs=runs))
+
+
 def _build(source: corpus.Source, setting: Setting, data_memory: str, runs: bool) -> Outcome:
     try:
-        build = front_end(source).with_passes(*setting)
-        build.target = build.target._replace(data_memory=data_memory)
-        image = build.link(build.assemble())
-        outcome = Outcome("", minicc.analyse(image).wcet, image.data_memory)
+        return _variants(source, data_memory, runs).measure(setting)
     except InputError as error:
         return Outcome(str(error))
     except InternalError as error:
         return Outcome(f"minicc has an internal error {error}")
+
+
+def _finish(image: Image, runs: bool) -> Outcome:
+    outcome = Outcome("", minicc.analyse(image).wcet, image.data_memory)
     run = minicc.simulate(image, max_steps=_MOST_STEPS) if runs else None
     if run is None or run.trap:
         return outcome

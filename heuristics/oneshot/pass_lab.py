@@ -23,6 +23,7 @@ class PassLab(Lab):
     decision = "passes"
     compiler = f"minicc {minicc.__version__}"
     space = SPACE
+    effort = 3000
     mix = ir_features.MIX
 
     def __init__(self, workers: Workers, progress: Progress, objective: str) -> None:

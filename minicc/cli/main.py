@@ -20,6 +20,7 @@ COMMANDS = {
     "passes": "list the passes of a level",
     "opt": "run passes on IR text",
     "train": "train a heuristic",
+    "flags": "print GCC's flags for a program on the Cortex-M4",
     "model": "describe a model file",
 }
 _MOST_RESPONSE_FILES = 200

@@ -6,12 +6,16 @@ import os
 import textwrap
 from typing import Any
 
-from minicc.advice.choose import shipped_model, split_spec
+from minicc.advice.choose import ONE_SHOT, shipped_model, split_spec
 from minicc.advice.model import read_model
+from minicc.advice.modelfile import Plain, read_plain
 from minicc.cli.common import print_json
 from minicc.cli.parser import Parser
 
 _INDENT = 12
+_WRAPPER = textwrap.TextWrapper(100, subsequent_indent=" " * _INDENT, break_on_hyphens=False)
+_SHOWN = """decision objective compiler method learner parameters labelling settings seed examples
+    programs features candidates fixed score speed-ups verdict"""
 
 
 def main(argv: list[str]) -> int:
@@ -21,19 +25,36 @@ def main(argv: list[str]) -> int:
     args = parser.parse(argv)
     decision, policy = split_spec(args.model) or ("", "")
     shipped = policy == "learned" and os.path.exists(shipped_model(decision))
-    model = read_model(shipped_model(decision) if shipped else args.model)
-    facts = {**model.about, "decision": model.decision, "features": list(model.features)}
+    facts = _facts(shipped_model(decision) if shipped else args.model)
     if args.json:
         print_json(facts)
         return 0
     if isinstance(score := facts.get("score"), dict):
         facts["score"] = {k: f"{v:.2%}" if isinstance(v, float) else v for k, v in score.items()}
-    shown = "decision objective learner parameters labelling seed examples programs features score"
-    for name in (*shown.split(), "verdict"):
+    for name in _SHOWN.split():
         if name in facts:
             text = "".join(c if c.isprintable() else "?" for c in _words(facts[name]))
-            print(textwrap.fill(name.ljust(_INDENT) + text, 100, subsequent_indent=" " * _INDENT))
+            print(_WRAPPER.fill(name.ljust(_INDENT) + text))
     return 0
+
+
+def _facts(path: str) -> Plain:
+    decision = read_plain(path).get("decision")
+    if decision not in tuple(ONE_SHOT):
+        model = read_model(path)
+        return {**model.about, "decision": model.decision, "features": list(model.features)}
+    from minicc.advice.oneshot.flags import read_flags_model
+    from minicc.advice.oneshot.planners import read_passes_model
+
+    shot = (read_flags_model if decision == "flags" else read_passes_model)(path)
+    settings = (each.changes for cluster in shot.clusters for each in cluster.candidates)
+    return {
+        **shot.about,
+        "decision": shot.decision,
+        "features": list(shot.features),
+        "candidates": [" ".join(("-O3", *each)) for each in dict.fromkeys(settings)],
+        "fixed": " ".join(("-O3", *shot.fixed)),
+    }
 
 
 def _words(value: Any) -> str:

@@ -4,30 +4,47 @@ from __future__ import annotations
 
 import argparse
 import os
+from types import ModuleType
+from typing import Any
 
 from heuristics import report
 from heuristics.learners import LEARNERS
+from heuristics.oneshot import report as one_shot_report
+from heuristics.oneshot import training as one_shot
+from heuristics.oneshot.methods import METHODS
 from heuristics.progress import Printed
 from heuristics.training import Settings, train
+from minicc.advice.choose import ONE_SHOT
 from minicc.advice.decisions import DECISIONS
 from minicc.cli.common import print_table
 from minicc.cli.parser import Parser, count
 from minicc.errors import InputError, Loc, UsageError
 from minicc.files import write_text
+from minicc.targets.arm.gcc import DEFAULT
 from minicc.trials import OBJECTIVES
+
+_SUMMARIES = {each.name: each.summary for each in DECISIONS.values()} | ONE_SHOT
+# The options that only some decisions take.
+_TAKEN_BY = {
+    **dict.fromkeys(("learners", "population", "generations", "folds"), tuple(DECISIONS)),
+    "settings": tuple(ONE_SHOT),
+    "cc": ("flags",),
+}
 
 
 def _parser() -> Parser:
     description = "Learn a heuristic, and score it on programs left out. Interrupted, it resumes."
-    decisions = "\n".join(f"  {each.name:8}{each.summary}" for each in DECISIONS.values())
+    decisions = "\n".join(f"  {name:8}{summary}" for name, summary in _SUMMARIES.items())
     parser = Parser(prog="minicc train", description=description, epilog=f"decisions:\n{decisions}")
     add = parser.add_argument
     add("decision", metavar="DECISION")
     add("paths", nargs="*", metavar="PATH", help="programs (default: the shipped corpus)")
     add("-o", dest="output", required=True, metavar="MODEL", help="the model file to write")
     add("--quick", action="store_true", help="a few small programs and a token search")
-    add("--objective", choices=OBJECTIVES, default="wcet", help="the bound, or simulated cycles")
-    add("--method", choices=("chains", "paper"), default="chains", help="ours, or the paper's")
+    add("--objective", choices=OBJECTIVES, help="the bound (default), or simulated cycles")
+    add("--method", help=f"paper, or ours: chains; for passes and flags {', '.join(METHODS)}")
+    add("--settings", type=count, metavar="N", help="to measure, for passes and flags")
+    add("--cc", metavar="GCC", help=f"the compiler, for flags (default: {DEFAULT})")
     add("--learners", metavar="A,B", help=f"some of {', '.join(LEARNERS)}")
     add("--population", type=count, metavar="N", help="of the evolutionary search (default: 20)")
     add("--generations", type=count, metavar="N", help="at most (default: 5)")
@@ -37,12 +54,15 @@ def _parser() -> Parser:
     add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster")
     add("--cache", metavar="DIR", help="where finished work is kept")
     add("--report", metavar="page.html", help="write the tables and figures as a page")
-    add("--csv", metavar="FILE", help="write the labelled examples")
+    add("--csv", metavar="FILE", help="write the labelled examples, or each setting's speed-up")
     return parser
 
 
 def _settings(args: argparse.Namespace) -> Settings:
-    settings = Settings(objective=args.objective, seed=args.seed)
+    if args.method not in (None, "chains", "paper"):
+        problem = f"{args.decision} has no method '{args.method}'"
+        raise UsageError(f"{problem}; choose from chains, paper")
+    settings = Settings(objective=args.objective or "wcet", seed=args.seed)
     settings = settings.as_the_paper() if args.method == "paper" else settings
     settings = settings.quick() if args.quick else settings
     strategy = settings.strategy
@@ -56,6 +76,28 @@ def _settings(args: argparse.Namespace) -> Settings:
     )
 
 
+def _one_shot_settings(args: argparse.Namespace) -> one_shot.Settings:
+    settings = one_shot.USUAL[args.decision]
+    settings = settings.quick() if args.quick else settings
+    return settings._replace(
+        objective=args.objective or settings.objective,
+        method=settings.method if args.method is None else args.method,
+        count=args.settings or settings.count,
+        seed=args.seed,
+    )
+
+
+def _check_options(args: argparse.Namespace) -> None:
+    if args.decision not in _SUMMARIES:
+        known = ", ".join(_SUMMARIES)
+        raise UsageError(f"unknown decision '{args.decision}'; choose from {known}")
+    for option, decisions in _TAKEN_BY.items():
+        if getattr(args, option) is not None and args.decision not in decisions:
+            raise UsageError(f"--{option} does nothing in training '{args.decision}'")
+    if args.jobs and args.scheduler:
+        raise UsageError("--jobs does nothing with --scheduler, which uses all of its workers")
+
+
 def _check_writable(path: str) -> None:
     """An hour's training should not end in a typing mistake."""
     folder = os.path.dirname(os.path.abspath(path))
@@ -65,30 +107,32 @@ def _check_writable(path: str) -> None:
         raise InputError("cannot write: Permission denied", Loc(path))
 
 
+def _train(args: argparse.Namespace) -> tuple[Any, ModuleType]:
+    """The result, and the module that reports on it."""
+    how = {"jobs": args.jobs, "scheduler": args.scheduler, "cache": args.cache}
+    how["progress"] = Printed()
+    if args.decision not in ONE_SHOT:
+        return train(args.decision, args.paths, _settings(args), **how), report
+    how["cc"] = DEFAULT if args.cc is None else args.cc
+    training = one_shot.train(args.decision, args.paths, _one_shot_settings(args), **how)
+    return training, one_shot_report
+
+
 def main(argv: list[str]) -> int:
     args = _parser().parse(argv)
-    if args.jobs and args.scheduler:
-        raise UsageError("--jobs does nothing with --scheduler, which uses all of its workers")
+    _check_options(args)
     for path in (args.output, args.report, args.csv):
         if path is not None:
             _check_writable(path)
-    training = train(
-        args.decision,
-        args.paths,
-        _settings(args),
-        jobs=args.jobs,
-        scheduler=args.scheduler,
-        cache=args.cache,
-        progress=Printed(),
-    )
+    training, reporter = _train(args)
     training.save(args.output)
     if args.report:
-        write_text(args.report, report.page(training))
+        write_text(args.report, reporter.page(training))
     if args.csv:
-        write_text(args.csv, report.dataset_csv(training))
-    for title, rows in report.tables(training):
+        write_text(args.csv, reporter.dataset_csv(training))
+    for title, rows in reporter.tables(training):
         print(title)
         print_table(rows, "<" + ">" * (len(rows[0]) - 1))
         print()
-    print(*report.summary(training), f"Wrote {args.output}.", sep="\n")
+    print(*reporter.summary(training), f"Wrote {args.output}.", sep="\n")
     return 0

@@ -22,7 +22,8 @@ def features(functions: Sequence[Function]) -> Features:
             for each in block.instructions:
                 executed[each.kind] += block.runs
     loops = (loop for fn in functions for loop in Loops(fn.blocks[0]).all)
-    return describe(MIX, executed, [_shape(loop) for loop in loops if not loop.children])
+    size = sum(len(block.instructions) for fn in functions for block in fn.blocks)
+    return describe(MIX, executed, [_shape(loop) for loop in loops if not loop.children], size)
 
 
 def _shape(loop: Loop[Block]) -> Shape:

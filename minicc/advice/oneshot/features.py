@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 Features = dict[str, float]
 
+SIZE = "size"  # instructions in the code. It limits how many candidates are built, and no more
+
 
 class Shape(NamedTuple):
     """An innermost loop."""
@@ -43,12 +45,11 @@ LOOPS = tuple(_OF_LOOPS)
 
 
 def describe(
-    kinds: Iterable[str], executed: Mapping[str, float], loops: Sequence[Shape]
+    kinds: Iterable[str], executed: Mapping[str, float], loops: Sequence[Shape], size: int
 ) -> Features:
-    """The share of each kind of instruction, and the features of loops. All lie in [0, 1]."""
+    """The share of each kind of instruction and the features of loops, all in [0, 1], and SIZE."""
     total = sum(executed.values()) or 1
     features = {kind: executed.get(kind, 0) / total for kind in kinds}
     for name, value in _OF_LOOPS.items():
         features[name] = sum(loop.executed * value(loop) for loop in loops) / total
-    # The last bits of a sum must not make two trainings differ.
-    return {name: round(value, 6) for name, value in features.items()}
+    return {name: round(value, 6) for name, value in features.items()} | {SIZE: size}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from minicc.advice.advisor import Advisors
 from minicc.advice.oneshot.features import Features, Shape, describe
+from minicc.advice.oneshot.variants import variant
 from minicc.analysis.calls import CallGraph
 from minicc.analysis.costs import Heat, code_size, instr_size
 from minicc.analysis.frequency import Frequencies
@@ -15,7 +15,8 @@ from minicc.build import Build
 from minicc.ir.core import Function, Module
 from minicc.ir.graph import components
 from minicc.ir.ops import COMPARISONS, FLOAT_COMPARISONS
-from minicc.passes.pipeline import SELECT, Hooks
+from minicc.passes.parameters import Setting
+from minicc.passes.pipeline import SELECT
 
 # Enough to clear away what the front end leaves, and too little to change the program's shape.
 _TIDYING = ("global-opt", "sroa", "mem2reg", "simplify", "simplify-cfg", "dce")
@@ -40,16 +41,9 @@ MIX = tuple(_OPERATIONS)
 _KINDS = {op: kind for kind, ops in _OPERATIONS.items() for op in ops.split()}
 
 
-def quiet_copy(build: Build) -> Build:
-    """A copy whose passes explain, print and time nothing."""
-    twin = build.copy()
-    twin.pipeline.hooks, twin.pipeline.ctx.advisors = Hooks(), Advisors()
-    return twin
-
-
 def features(build: Build) -> Features:
     """Of the code that the entry can reach. `build` stands before its first pass, and stays so."""
-    pipeline = quiet_copy(build).with_passes(_TIDYING).pipeline
+    pipeline = variant(build, Setting(_TIDYING)).pipeline
     pipeline.run(until=SELECT)
     module = pipeline.ctx.module
     graph = CallGraph(module)
@@ -60,7 +54,8 @@ def features(build: Build) -> Features:
     shapes = []
     for name in (name for group in reached for name in group):
         shapes += _survey(module.functions[name], module, heat[name], executed)
-    return describe(MIX, executed, shapes)
+    size = sum(code_size(fn.blocks) for fn in module.functions.values())
+    return describe(MIX, executed, shapes, size)
 
 
 def _survey(fn: Function, module: Module, calls: int, executed: dict[str, float]) -> list[Shape]:

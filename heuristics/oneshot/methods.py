@@ -1,0 +1,162 @@
+"""The ways to make a model out of a matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from heuristics.oneshot.clusters import Clustering, find_clusters, table
+from heuristics.oneshot.effects import compose, fit_effects
+from heuristics.oneshot.gustafson_kessel import Array
+from heuristics.oneshot.lab import Lab
+from heuristics.oneshot.matrix import Matrix
+from minicc.advice.oneshot.features import LOOPS
+from minicc.advice.oneshot.model import Candidate, Cluster, Familiar, OneShot
+
+CANDIDATES = 6  # of each cluster
+_LEAST_SCALE = 0.05  # a kind of instruction that training hardly met must not alone be alarming
+_WILDEST_GUESS = 0.5
+_LEAST_TRUST = 0.05
+
+
+def _model(lab: Lab, matrix: Matrix, candidates: Sequence[Candidate], trust: float = 0) -> OneShot:
+    """One that has the same candidates for every program."""
+    names = (*lab.mix, *LOOPS)
+    return OneShot(
+        decision=lab.decision,
+        features=names,
+        axes=(),
+        clusters=(Cluster((), tuple(candidates)),),
+        trust=float(trust),
+        exact=lab.objective == "wcet",
+        effort=lab.effort,
+        fixed=matrix.best_fixed(),
+        familiar=_familiar(lab, matrix, names),
+        about={},
+    )
+
+
+def _familiar(lab: Lab, matrix: Matrix, names: Sequence[str]) -> Familiar:
+    values = table([lab.features[source.name] for source in matrix.sources], names)
+    scales = np.maximum(values.std(axis=0), _LEAST_SCALE)
+    points = values / scales
+    distances = np.linalg.norm(points - points[:, None], axis=2)
+    families = np.array([source.family for source in matrix.sources])
+    nearest = np.where(families == families[:, None], np.inf, distances).min(axis=1)
+    return Familiar(tuple(scales.tolist()), _tuples(points), tuple(nearest.tolist()))
+
+
+def _tuples(rows: Array) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, rows.tolist()))
+
+
+def _clustered(model: OneShot, found: Clustering, lists: Sequence[Sequence[Candidate]]) -> OneShot:
+    axes = np.zeros((len(found.axes), len(model.features)))
+    axes[:, [model.features.index(name) for name in found.features]] = found.axes
+    clusters = map(Cluster, _tuples(found.points[found.centroids]), map(tuple, lists))
+    return model._replace(axes=_tuples(axes), clusters=tuple(clusters))
+
+
+def _greedy(first: int, options: int, worth: Callable[[list[int]], float]) -> list[int]:
+    """Columns, of which each adds most to those before it."""
+    chosen = [first]
+    while len(chosen) < CANDIDATES and (rest := [n for n in range(1, options) if n not in chosen]):
+        chosen.append(max(rest, key=lambda n: worth([0, *chosen, n])))
+    return chosen
+
+
+def _portfolio(matrix: Matrix, weights: Array) -> list[Candidate]:
+    """The setting that is best on average, and then those that are most worth trying beside it."""
+    gains = (matrix := matrix.sound()).gains
+
+    def worth(columns: list[int]) -> float:
+        return float(weights @ gains[:, columns].max(axis=1))
+
+    columns = _greedy(int((weights @ gains).argmax()), len(matrix.settings), worth)
+    return [Candidate(matrix.settings[n]) for n in columns]
+
+
+def _promising(lab: Lab, matrix: Matrix) -> Matrix:
+    """Other settings lose so much that they would drown what there is to learn."""
+    known = lab.space.promising
+    return matrix.columns(n for n, each in enumerate(matrix.settings) if set(each) <= set(known))
+
+
+def _calibrate(lab: Lab, matrix: Matrix) -> tuple[float, Array]:
+    """The share of an estimated gain that is real, and the gains that this leaves unexplained."""
+    if lab.objective == "wcet":
+        return 1, np.zeros_like(matrix.gains)
+
+    def centred(values: Array) -> Array:
+        values = values - values.mean(axis=0)
+        return np.asarray(values - values.mean(axis=1, keepdims=True)).ravel()
+
+    gains, guesses = (np.clip(each, -_WILDEST_GUESS, _WILDEST_GUESS) for each in matrix[2:])
+    x, y = centred(guesses), centred(gains)
+    trust = min(max(float(x @ y / (x @ x + 1e-12)), _LEAST_TRUST), 1)
+    return trust, gains - trust * guesses
+
+
+def paper(lab: Lab, matrix: Matrix, found: Clustering, searched: Matrix) -> OneShot:
+    """`searched` has a row for each centroid program, and each keeps its own best settings."""
+    lists = []
+    for row in searched.gains:
+        best = [n for n in np.argsort(-row, kind="stable") if np.isfinite(row[n])]
+        lists.append([Candidate(searched.settings[n]) for n in best[:CANDIDATES]])
+    return _clustered(_model(lab, matrix, ()), found, lists)
+
+
+def _fixed(lab: Lab, matrix: Matrix, seed: int) -> OneShot:
+    return _model(lab, matrix, _portfolio(matrix, np.ones(len(matrix.sources))))
+
+
+def _clusters(lab: Lab, matrix: Matrix, seed: int) -> OneShot:
+    found = find_clusters([lab.features[source.name] for source in matrix.sources], LOOPS, seed)
+    lists = [_portfolio(matrix, shares**2) for shares in found.memberships.T]
+    return _clustered(_model(lab, matrix, ()), found, lists)
+
+
+def _ranked(lab: Lab, matrix: Matrix, seed: int) -> OneShot:
+    usable = _promising(lab, matrix).sound()
+    trust, unexplained = _calibrate(lab, usable)
+    offsets = unexplained.mean(axis=0)
+    expected, programs = offsets + trust * usable.guesses, np.arange(len(usable.sources))
+
+    def worth(columns: list[int]) -> float:
+        picked = np.array(columns)[expected[:, columns].argmax(axis=1)]
+        return float(usable.gains[programs, picked].mean())
+
+    count = len(usable.settings)
+    columns = _greedy(max(range(count), key=lambda n: worth([0, n])), count, worth)
+    candidates = [Candidate(usable.settings[n], float(offsets[n])) for n in columns]
+    return _model(lab, matrix, candidates, trust)
+
+
+def _composed(lab: Lab, matrix: Matrix, seed: int) -> OneShot:
+    usable = _promising(lab, matrix)
+    settings = compose(fit_effects(usable.settings, usable.gains), lab.space, CANDIDATES)
+    trust, unexplained = _calibrate(lab, sound := usable.sound())
+    offsets = fit_effects(sound.settings, unexplained).predict(settings).mean(axis=0)
+    return _model(lab, matrix, list(map(Candidate, settings, offsets.tolist())), trust)
+
+
+def _effects(lab: Lab, matrix: Matrix, seed: int) -> OneShot:
+    usable = _promising(lab, matrix)
+    settings = compose(fit_effects(usable.settings, usable.gains), lab.space, CANDIDATES)
+    return _model(lab, matrix, list(map(Candidate, settings)))
+
+
+class Method(NamedTuple):
+    summary: str
+    fit: Callable[[Lab, Matrix, int], OneShot]
+
+
+METHODS = {
+    "fixed": Method("the best fixed setting", _fixed),
+    "clusters": Method("the best setting across a cluster, by features of loops", _clusters),
+    "effects": Method("one setting, composed from each change's effect", _effects),
+    "ranked": Method("a few measured settings, ranked by a static cost", _ranked),
+    "composed": Method("a few composed settings, ranked by a static cost", _composed),
+}

@@ -1,0 +1,175 @@
+"""Measures settings on programs, scores each method on programs left out, and fits one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from heuristics.corpus import Source, deal
+from heuristics.oneshot import methods
+from heuristics.oneshot.clusters import Clustering, find_clusters
+from heuristics.oneshot.lab import Lab
+from heuristics.oneshot.matrix import Matrix, measure_matrix, scored
+from heuristics.oneshot.methods import METHODS
+from heuristics.oneshot.score import Score, as_in_the_paper, one_shot, with_tries
+from heuristics.progress import Progress
+from heuristics.workers import Workers, open_workers
+from minicc.advice.choose import ONE_SHOT
+from minicc.advice.oneshot.file import write_one_shot
+from minicc.advice.oneshot.model import OneShot
+from minicc.advice.oneshot.space import Changes
+from minicc.errors import InputError, UsageError
+from minicc.targets.arm.gcc import DEFAULT, Gcc
+
+FEWEST_PROGRAMS = 5
+FEWEST_SETTINGS, MOST_SETTINGS = 4, 4000
+_MOST_FOLDS = 16
+
+
+class Settings(NamedTuple):
+    """All that shapes the model, beside the programs and the compiler."""
+
+    objective: str
+    method: str
+    count: int  # of the settings that are measured
+    seed: int = 0
+    most_programs: int | None = None
+    most_scored: int = 200  # of the paper's settings; only its centroid programs get the rest
+
+    def quick(self) -> Settings:
+        return self._replace(count=12, most_programs=16)
+
+
+USUAL = {"flags": Settings("cycles", "composed", 60), "passes": Settings("wcet", "composed", 36)}
+
+
+@dataclass(frozen=True)
+class Training:
+    model: OneShot  # fitted on every program
+    settings: Settings
+    matrix: Matrix
+    plain: int  # how many of its settings, from the first, are plain random ones
+    clustering: Clustering  # the paper's, of every program
+    score: Score  # of models that were fitted without the program scored
+    faults: dict[tuple[str, Changes], str]
+
+    def save(self, path: str) -> None:
+        write_one_shot(path, self.model)
+
+
+def train(
+    decision: str,
+    paths: Sequence[str] = (),
+    settings: Settings | None = None,
+    *,
+    cc: str = DEFAULT,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: str | None = None,
+    progress: Progress | None = None,
+) -> Training:
+    """With no paths, on the shipped corpus."""
+    if decision not in ONE_SHOT:
+        raise UsageError(f"unknown decision '{decision}'; choose from {', '.join(ONE_SHOT)}")
+    settings, progress = settings or USUAL[decision], progress or Progress()
+    _check(decision, settings)
+    with open_workers(jobs, scheduler, cache) as workers:
+        try:
+            lab = open_lab(decision, workers, progress, settings.objective, cc)
+            return train_in(lab, lab.admit(paths, settings.most_programs), settings)
+        finally:
+            progress.finish()
+
+
+def _check(decision: str, settings: Settings) -> None:
+    objectives = ("cycles",) if decision == "flags" else ("wcet", "cycles")
+    for what, name, known in (
+        ("objective", settings.objective, objectives),
+        ("method", settings.method, (*METHODS, "paper")),
+    ):
+        if name not in known:
+            raise UsageError(f"{decision} has no {what} '{name}'; choose from {', '.join(known)}")
+    if not FEWEST_SETTINGS <= settings.count <= MOST_SETTINGS:
+        raise UsageError(f"--settings must lie between {FEWEST_SETTINGS} and {MOST_SETTINGS}")
+    if not 0 <= settings.seed < 2**32:
+        raise UsageError(f"the seed must lie between 0 and {2**32 - 1}")
+
+
+def open_lab(decision: str, workers: Workers, progress: Progress, objective: str, cc: str) -> Lab:
+    if decision == "flags":
+        from heuristics.oneshot.gcc_lab import GccLab
+
+        return GccLab(workers, progress, Gcc(cc))
+    from heuristics.oneshot.pass_lab import PassLab
+
+    return PassLab(workers, progress, objective)
+
+
+def train_in(lab: Lab, sources: list[Source], settings: Settings) -> Training:
+    if len(sources) < FEWEST_PROGRAMS:
+        raise InputError(
+            f"too little to learn from: {len(sources)} usable programs, and training needs"
+            f" {FEWEST_PROGRAMS}; without a PATH it uses the shipped corpus"
+        )
+    method, seed = settings.method, settings.seed
+    plain, promising = _draw(lab, settings)
+    drawn = list(dict.fromkeys([*plain, *promising]))
+    matrix = measure_matrix(lab, sources, drawn, estimate=method != "paper")
+    score = _score(lab, matrix, len(plain), settings)
+
+    clustering = find_clusters([lab.features[source.name] for source in sources], lab.mix, seed)
+    if method == "paper":
+        centroids = [sources[n] for n in clustering.centroids]
+        searched = measure_matrix(lab, centroids, lab.space.draw(settings.count, seed))
+        model = methods.paper(lab, matrix, clustering, searched)
+    else:
+        model = METHODS[method].fit(lab, matrix, seed)
+    about = {
+        "objective": lab.objective,
+        "compiler": lab.compiler,
+        "method": method,
+        "settings": settings.count,
+        "seed": seed,
+        "programs": score.programs,
+        "speed-ups": {way: round(score.speed_up(way).mean, 3) for way in score.gains},
+        "verdict": score.verdict(method),
+    }
+    model = model._replace(about=about)
+    return Training(model, settings, matrix, len(plain), clustering, score, lab.faults)
+
+
+def _draw(lab: Lab, settings: Settings) -> tuple[list[Changes], list[Changes]]:
+    """The plain random settings, which are all that the paper's method sees, and promising ones."""
+    if settings.method == "paper":
+        return lab.space.draw(min(settings.count, settings.most_scored), settings.seed), []
+    plain = lab.space.draw(settings.count // 3, settings.seed)
+    return plain, lab.space.draw_promising(settings.count - len(plain), settings.seed)
+
+
+def _score(lab: Lab, matrix: Matrix, plain: int, settings: Settings) -> Score:
+    gains = {
+        " ".join(("-O3", *changes)): scored(matrix.gains[:, n]).tolist()
+        for n, changes in enumerate(lab.space.baselines)
+        if changes
+    }
+    gains |= as_in_the_paper(lab, matrix.columns(range(plain)), settings.seed)
+    for method in ["fixed"] if settings.method == "paper" else METHODS:
+        models = _left_out(lab, matrix, method, settings.seed)
+        gains[method] = one_shot(lab, models)
+        if method == settings.method and lab.decision == "flags":
+            gains["try"] = with_tries(lab, models)
+    gains["search"] = matrix.gains[:, :plain].max(axis=1).tolist()
+    if plain < len(matrix.settings):
+        gains["best"] = matrix.gains.max(axis=1).tolist()
+    return Score([source.name for source in matrix.sources], gains)
+
+
+def _left_out(lab: Lab, matrix: Matrix, method: str, seed: int) -> dict[Source, OneShot]:
+    """For each program, a model that has seen nothing of its family."""
+    groups, models = deal(matrix.sources, _MOST_FOLDS, seed), {}
+    lab.progress.stage(f"Fitting '{method}' without each family", len(groups))
+    for group in groups:
+        models |= dict.fromkeys(group, METHODS[method].fit(lab, matrix.without(group), seed))
+        lab.progress.step()
+    return {source: models[source] for source in matrix.sources}

@@ -1,0 +1,93 @@
+"""A trained one-shot model, and how it chooses. The trainer's scores come from this code too."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from minicc.advice.modelfile import Plain
+from minicc.advice.oneshot.features import SIZE, Features
+from minicc.advice.oneshot.space import Changes
+
+_FEWEST_BUILDS = 2
+
+Vector = tuple[float, ...]
+
+
+class Candidate(NamedTuple):
+    changes: Changes
+    offset: float = 0.0  # the logarithm of the speed-up that its estimate tends to miss
+
+
+O3 = Candidate(())
+
+
+class Cluster(NamedTuple):
+    centre: Vector  # along the model's axes
+    candidates: tuple[Candidate, ...]  # the most useful first
+
+
+class Familiar(NamedTuple):
+    """The training programs, as a measure of how strange another one is."""
+
+    scales: Vector  # of the features
+    points: tuple[Vector, ...]  # scaled
+    distances: Vector  # from each to its nearest outside its family
+
+    def confidence(self, values: Sequence[float]) -> float:
+        """The share of the training programs that were at least as far from the others."""
+        point = [value / scale for value, scale in zip(values, self.scales, strict=True)]
+        distance = min(math.dist(point, known) for known in self.points)
+        return sum(each >= distance for each in self.distances) / len(self.distances)
+
+
+class OneShot(NamedTuple):
+    decision: str
+    features: tuple[str, ...]
+    axes: tuple[Vector, ...]  # along which Euclid's distance is Mahalanobis's
+    clusters: tuple[Cluster, ...]
+    trust: float  # how much of an estimated gain is real; with 0, no candidate is built
+    exact: bool  # whether the estimate is the very cost that the model lowers
+    effort: int  # how many instructions it may compile, over all candidates
+    fixed: Changes  # the setting that is best on average over the training programs
+    familiar: Familiar
+    about: Plain  # how it was trained and scored
+
+    def confidence(self, features: Features) -> float:
+        """0 for a program that is unlike the training set."""
+        return self.familiar.confidence([features[name] for name in self.features])
+
+    def candidates(self, features: Features) -> tuple[Candidate, ...]:
+        """Those of the nearest cluster."""
+        values = [features[name] for name in self.features]
+        point = [sum(a * x for a, x in zip(axis, values, strict=True)) for axis in self.axes]
+        return min(self.clusters, key=lambda each: math.dist(each.centre, point)).candidates
+
+    def shortlist(self, features: Features) -> list[Candidate]:
+        """The one answer, or the few among which `rank` decides."""
+        strange = not self.confidence(features)
+        if strange and not (self.exact and self.trust):
+            return [Candidate(self.fixed)]
+        candidates = self.candidates(features)
+        if not self.trust:
+            return [candidates[0]]
+        builds = max(self.effort // max(int(features[SIZE]), 1), _FEWEST_BUILDS)
+        # An exact cost cannot mislead, so there the fixed setting only joins the others.
+        fallback = [Candidate(self.fixed)] if strange else []
+        return list(dict.fromkeys([O3, *fallback, *candidates[:builds]]))
+
+    def rank(self, candidates: Sequence[Candidate], estimates: Sequence[float]) -> list[Changes]:
+        """The most promising first. An infinite estimate stands for a build that failed."""
+
+        def expected_cost(n: int) -> float:
+            if math.isinf(estimates[n]):
+                return math.inf
+            return self.trust * math.log1p(estimates[n]) - candidates[n].offset
+
+        return [candidates[n].changes for n in sorted(range(len(candidates)), key=expected_cost)]
+
+    def worth_trying(self, features: Features, ranked: Sequence[Changes]) -> list[Changes]:
+        """The settings to measure beside -O3, in order. The answer without tries is the first."""
+        fallback = [] if self.confidence(features) else [self.fixed]
+        return [changes for changes in dict.fromkeys([*fallback, *ranked]) if changes]

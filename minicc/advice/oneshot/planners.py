@@ -1,0 +1,135 @@
+"""The heuristics of the decision `passes`."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from minicc.advice.decisions import DECISIONS
+from minicc.advice.oneshot import ir_features
+from minicc.advice.oneshot.file import read_one_shot
+from minicc.advice.oneshot.model import OneShot
+from minicc.advice.oneshot.pass_space import SPACE, SWITCHES, as_options, as_setting, subject
+from minicc.advice.oneshot.space import Changes
+from minicc.advice.oneshot.variants import Variants
+from minicc.build import Build, advisors_for
+from minicc.errors import NOWHERE, Diagnostic, InputError, UsageError
+from minicc.passes.parameters import PARAMETERS, Setting
+from minicc.wcet.analyse import analyse
+
+_LEVELS = ("3", "wcet")
+
+
+def read_passes_model(path: str) -> OneShot:
+    return read_one_shot(path, "passes", SPACE, ir_features.MIX)
+
+
+class _Program:
+    """Its settings, in which what the options ask for stays as they have it, and their bounds."""
+
+    def __init__(self, build: Build) -> None:
+        self.build = build
+        self.variants = Variants(build, lambda image: analyse(image).wcet)
+        options = build.options
+        self.pinned = {name for name, _ in (*options.switches, *options.parameters)}
+        self.pinned |= {PARAMETERS[name].step for name, _ in options.parameters}
+        self.pinned |= {DECISIONS[d].step for d in advisors_for(options) if d in DECISIONS}
+
+    def setting(self, changes: Iterable[str]) -> Setting:
+        passes, values = as_setting(tuple(c for c in changes if subject(c) not in self.pinned))
+        options = self.build.options._replace(passes=passes)
+        return Setting(tuple(options.chosen_passes()), (*values, *options.parameters))
+
+    def bound(self, changes: Changes) -> float:
+        """Infinite if the program then has none, or does not fit its memory."""
+        try:
+            return self.variants.measure(self.setting(changes)) if self.build.whole else math.inf
+        except InputError:
+            return math.inf
+
+
+class _Planner(ABC):
+    @abstractmethod
+    def choose(self, program: _Program) -> tuple[Changes, str]:
+        """The setting, and the reason."""
+
+    def plan(self, build: Build) -> Setting:
+        if build.options.passes is not None:
+            raise UsageError("--passes and a heuristic for 'passes' both choose the passes")
+        if build.options.level not in _LEVELS:
+            raise UsageError("a heuristic for 'passes' varies the passes of -O3; add -O3")
+        program = _Program(build)
+        changes, why = self.choose(program)
+        setting = program.setting(changes)
+        if explain := build.options.explain:
+            entry = build.pipeline.ctx.module.functions.get(build.entry)
+            message = f"which passes? {as_options(setting)}: {why}"
+            explain(Diagnostic("passes", message, entry.loc if entry else NOWHERE))
+        return setting
+
+
+class Baseline(_Planner):
+    """-O3 runs every pass, so `always` and `rule` agree."""
+
+    def __init__(self, policy: str) -> None:
+        self.policy = policy
+
+    def choose(self, program: _Program) -> tuple[Changes, str]:
+        return SWITCHES if self.policy == "never" else (), f"the policy is '{self.policy}'"
+
+
+class Random(_Planner):
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def choose(self, program: _Program) -> tuple[Changes, str]:
+        drawn = SPACE.draw(len(SPACE.baselines) + 1, self.seed)[-1]
+        return drawn, f"at random, with seed {self.seed}"
+
+
+class Search(_Planner):
+    """Turns one knob at a time, until no turn lowers the bound."""
+
+    def choose(self, program: _Program) -> tuple[Changes, str]:
+        if not program.build.whole:
+            raise UsageError("passes=search needs the whole program, linked")
+        at_o3 = program.variants.measure(program.setting(()))  # says why, if there is no bound
+        bounds: dict[Changes, float] = {(): at_o3, SWITCHES: program.bound(SWITCHES)}
+        best, start = min(bounds, key=bounds.__getitem__), None
+        while best != start:
+            start = best
+            for knob in SPACE.knobs:
+                others = [change for change in best if change not in knob]
+                for turned in (others, *([*others, change] for change in knob)):
+                    if (changes := SPACE.setting(turned)) not in bounds:
+                        bounds[changes] = program.bound(changes)
+                best = min(bounds, key=bounds.__getitem__)
+        return best, f"the search found {_comparison(bounds[best], at_o3, len(bounds))}"
+
+
+class Learned(_Planner):
+    def __init__(self, path: str) -> None:
+        self.model = read_passes_model(path)
+
+    def choose(self, program: _Program) -> tuple[Changes, str]:
+        model, features = self.model, ir_features.features(program.build)
+        confidence, shortlist = model.confidence(features), model.shortlist(features)
+        if not confidence:
+            program.build.options.remark(
+                "this program is unlike those that the model for 'passes' learned from;"
+                " `minicc train passes PATH` trains one on programs like it"
+            )
+        who = f"the model (confidence {confidence:.2f})"
+        if len(shortlist) == 1:
+            which = "the setting for programs like it" if confidence else "the best fixed setting"
+            return shortlist[0].changes, f"{who} takes {which}"
+        if math.isinf(at_o3 := program.bound(())):
+            return model.fixed, f"{who} has no bound to go by, and takes the best fixed setting"
+        bounds = {changes: program.bound(changes) if changes else at_o3 for changes, _ in shortlist}
+        best = model.rank(shortlist, [bounds[changes] for changes, _ in shortlist])[0]
+        return best, f"{who} found {_comparison(bounds[best], at_o3, len(bounds))}"
+
+
+def _comparison(bound: float, at_o3: float, tried: int) -> str:
+    return f"a bound of {bound:,.0f} among {tried} settings; -O3 has {at_o3:,.0f}"

@@ -1,0 +1,88 @@
+"""`minicc flags`: GCC's flags for one program, on one line."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+
+from minicc.advice.oneshot.flags import Selection, read_flags_model, select_flags
+from minicc.cli.parser import Parser, count
+from minicc.errors import Diagnostic, InputError, Loc, UsageError
+from minicc.targets.arm.flags import CPU
+from minicc.targets.arm.gcc import DEFAULT
+
+_EXAMPLE = f"""example:
+  CPU="{" ".join(CPU)}"
+  {DEFAULT} $CPU $(minicc flags task.c) -c task.c"""
+
+
+class _ForPreprocessor(argparse.Action):
+    """Keeps the order, since -U undoes an earlier -D."""
+
+    def __call__(self, _: object, args: argparse.Namespace, value: object, __: object = "") -> None:
+        option = self.option_strings[0]
+        if not value:
+            raise UsageError(f"{option} needs a value")
+        args.options = [*args.options, f"{option}{'=' * (option == '-std')}{value}"]
+
+
+def _parser() -> Parser:
+    description = "Print the flags with which GCC should make a program fastest on a Cortex-M4."
+    parser = Parser(prog="minicc flags", description=description, epilog=_EXAMPLE)
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILE", help="the C files that will get these flags")
+    for option, value in (("-I", "DIR"), ("-D", "NAME[=VALUE]"), ("-U", "NAME"), ("-std", "STD")):
+        add(option, action=_ForPreprocessor, dest="options", default=[], metavar=value)
+    add("--heuristic", metavar="MODEL", help="from `minicc train flags` (default: the shipped one)")
+    add("--cc", default=DEFAULT, metavar="GCC", help=f"the compiler (default: {DEFAULT})")
+    add("--try", dest="tries", type=count, default=0, metavar="N",
+        help="run the program at -O3 and with N candidates, and print the best")  # fmt: skip
+    add("--explain", action="store_true", help="show the builds that were compared")
+    add("--json", action="store_true", help="print one JSON object")
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = _parser().parse(argv)
+    if not args.files:
+        raise UsageError("no input files (see 'minicc flags --help')")
+    for path in args.files:
+        if not path.endswith((".c", ".i", ".h")):
+            raise InputError("flags are chosen for C files only", Loc(path))
+    model = read_flags_model(None if args.heuristic == "flags=learned" else args.heuristic)
+    chosen = select_flags(args.files, model, options=args.options, cc=args.cc, tries=args.tries)
+    for warning in _warnings(chosen, args.tries):
+        print(Diagnostic("warning", warning), file=sys.stderr)
+    if args.explain:
+        print(*_explanation(chosen), sep="\n", file=sys.stderr)
+    trials = [trial._asdict() for trial in chosen.trials]
+    as_json = json.dumps(chosen._asdict() | {"trials": trials}, indent=2)
+    print(as_json if args.json else " ".join(chosen.flags))
+    return 0
+
+
+def _warnings(chosen: Selection, tries: int) -> list[str]:
+    warnings = [
+        f"with {' '.join(trial.flags)}, {trial.fault}" for trial in chosen.trials if trial.fault
+    ]
+    if tries >= len(chosen.trials) > 0:
+        warnings.append(f"the model has only {len(chosen.trials) - 1} candidates to try")
+    if not chosen.in_distribution:
+        fallback = "" if tries else ", so it gets the best fixed setting"
+        warnings.append(
+            f"this program is unlike those that the model learned from{fallback};"
+            " `minicc train flags PATH` trains one on programs like it"
+        )
+    return warnings
+
+
+def _explanation(chosen: Selection) -> list[str]:
+    lines = [f"confidence {chosen.confidence:.2f}"]
+    lines += [f"estimated {cycles:13,.0f}  {flags}" for flags, cycles in chosen.estimates.items()]
+    lines += [
+        f"measured  {trial.cycles:13,}  {' '.join(trial.flags)}"
+        for trial in chosen.trials
+        if not trial.fault
+    ]
+    return lines
