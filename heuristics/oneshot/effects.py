@@ -22,10 +22,14 @@ _LEAST_GAIN = 0.0005  # on average, for which a change is worth making
 class Effects(NamedTuple):
     changes: Changes
     by_program: Array  # by program and change: the gain from making it
+    suspects: list[frozenset[str]]  # for each program that has failures, what they have in common
 
     def predict(self, settings: Sequence[Collection[str]]) -> Array:
         """The gains, by program and setting."""
         return np.asarray(self.by_program @ _design(self.changes, settings).T)
+
+    def is_safe(self, setting: frozenset[str]) -> bool:
+        return not any(suspect <= setting for suspect in self.suspects)
 
 
 def _design(changes: Changes, settings: Sequence[Collection[str]]) -> Array:
@@ -39,6 +43,8 @@ def fit_effects(settings: Sequence[Changes], gains: Array) -> Effects:
     that acts alike everywhere then borrows from all programs, so few settings suffice.
     """
     changes = tuple(dict.fromkeys(change for each in settings for change in each))
+    failures = ([frozenset(settings[n]) for n in np.flatnonzero(np.isinf(row))] for row in gains)
+    suspects = [common for each in failures if each and (common := frozenset.intersection(*each))]
     design, gains = _design(changes, settings), np.maximum(gains, _WORST)
     gram, sums = design.T @ design, gains @ design
     mean, spread = np.zeros(len(changes)), np.full(len(changes), _FIRST_SPREAD**2)
@@ -50,7 +56,7 @@ def fit_effects(settings: Sequence[Changes], gains: Array) -> Effects:
         spread = ((effects - mean) ** 2 + np.einsum("pii->pi", doubt)).mean(axis=0) + 1e-7
         misses = ((gains - effects @ design.T) ** 2).sum(axis=1)
         noise = (misses + np.einsum("pij,ij->p", doubt, gram))[:, None] / len(settings) + 1e-6
-    return Effects(changes, effects)
+    return Effects(changes, effects, suspects)
 
 
 def compose(effects: Effects, space: Space, count: int) -> list[Changes]:
@@ -68,7 +74,7 @@ def compose(effects: Effects, space: Space, count: int) -> list[Changes]:
 def _climb(effects: Effects, space: Space, start: frozenset[str], reached: Array) -> frozenset[str]:
     """Turn the best knob until none helps. No program falls below what it has `reached`."""
     while True:
-        options = [start, *_neighbours(start, space)]
+        options = [start, *filter(effects.is_safe, _neighbours(start, space))]
         worth = np.maximum(effects.predict(options), reached[:, None]).mean(axis=0)
         if worth.max() < worth[0] + _LEAST_GAIN:
             return start

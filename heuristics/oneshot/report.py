@@ -141,7 +141,7 @@ def _draw_bars(parent: Element, training: Training) -> None:
     """The paper's three bars, and the model's. They grow from -O3: to the right is faster."""
     score = training.score
     ways = list(dict.fromkeys(("random", "paper", training.settings.method, "search")))
-    columns = np.exp([[*score.gains[way], np.mean(score.gains[way])] for way in ways])
+    columns = np.array([[*score.each(way), score.speed_up(way).mean] for way in ways])
     low, high = min(0.95, columns.min()), max(1.05, columns.max())
     row = 5 * len(ways) + 6
     bottom = 20 + row * columns.shape[1]

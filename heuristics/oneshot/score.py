@@ -28,6 +28,10 @@ class Score(NamedTuple):
     programs: list[str]
     gains: dict[str, list[float]]  # by way of choosing: the logarithm of each program's speed-up
 
+    def each(self, way: str) -> list[float]:
+        """The speed-up of each program."""
+        return [math.exp(gain) for gain in self.gains[way]]
+
     def speed_up(self, way: str, over: str | None = None) -> Interval:
         """The geometric mean, over -O3 or else paired with another way, with its 95% interval."""
         gains = np.subtract(self.gains[way], self.gains[over] if over else 0)

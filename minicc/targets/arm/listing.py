@@ -14,9 +14,10 @@ from minicc.ir.graph import components
 from minicc.targets.arm.cycles import Instruction, instruction
 
 _COUNT = re.compile(r"count:(\d+)")
-_EDGE = re.compile(
-    r" (\d+|EXIT)(?: \[(\w+|[\d.]+%)[^]]*\])?(?: +count:\d+ \([^)]*\))?(?: \((\S*)\))?"
-)
+# As in " 4 [2.0% (guessed)]  count:20632848 (estimated locally) (FALLTHRU,LOOP_EXIT)".
+_EDGE = re.compile(r" (\d+|EXIT)(?: \[([^] ]*)[^]]*\])?(?: +count:\d+ \([^)]*\))?(?: \((\S*)\))?")
+_FUNCTION = re.compile(r"^\t\.type\t(\S+), %function$(.*?)^\t\.size\t", re.M | re.S)
+_CERTAIN = {"always": 1.0, "never": 0.0}
 _REGISTER = re.compile(r"r\d+|ip|lr|fp|sl|sb")
 _MOST_RECURSION = 0.9  # of the calls that one call makes to its own function
 _MOST_RUNS = 1e30  # counts multiply along chains of calls, and must stay finite
@@ -68,9 +69,7 @@ class _Unit:
         self.functions: dict[str, Function] = {}
         self.external = re.findall(r"^\t\.(?:global|weak)\t(\S+)", assembly, re.M)
         self.words = re.findall(r"^\t\.word\t([^\d.-]\S*)", assembly, re.M)
-        for name, body in re.findall(
-            r"^\t\.type\t(\S+), %function$(.*?)^\t\.size\t", assembly, re.M | re.S
-        ):
+        for name, body in _FUNCTION.findall(assembly):
             self.functions[name] = Function(name, _blocks(body))
         for alias, name in re.findall(r"^\t\.thumb_set (\S+),(\S+)", assembly, re.M):
             if name in self.functions:
@@ -109,13 +108,9 @@ def _count(text: str) -> int:
 def _leave(block: Block, line: str) -> list[str]:
     """Note how often the block ends in a branch taken. Gives the names of its successors."""
     edges = _EDGE.findall(line)
-    words = {"always": 1.0, "never": 0.0}
     for _, chance, flags in edges:
-        if "FALLTHRU" not in flags.split(","):
-            percent = chance.endswith("%")
-            block.taken += (
-                float(chance[:-1]) / 100 if percent else words.get(chance, 1 / len(edges))
-            )
+        share = float(chance[:-1]) / 100 if "%" in chance else _CERTAIN.get(chance, 1 / len(edges))
+        block.taken += 0 if "FALLTHRU" in flags.split(",") else share
     return [target for target, _, _ in edges]
 
 

@@ -1,0 +1,99 @@
+import copy
+import math
+import statistics
+
+import pytest
+
+from minicc.advice.choose import shipped_model
+from minicc.advice.modelfile import read_plain, write_plain
+from minicc.advice.oneshot import flag_space, pass_space
+from minicc.advice.oneshot.features import SIZE
+from minicc.advice.oneshot.file import write_one_shot
+from minicc.advice.oneshot.flags import read_flags_model
+from minicc.advice.oneshot.model import O3, Candidate, Cluster, Familiar, OneShot
+from minicc.errors import InputError
+
+NEAR, FAR = ([Candidate((f"{name}{n}",)) for n in range(4)] for name in ("near", "far"))
+MODEL = OneShot(
+    decision="flags",
+    features=("x", "y"),
+    axes=((1, 0), (0, 0.01)),
+    clusters=(Cluster((0, 1), tuple(NEAR)), Cluster((1, 0), tuple(FAR))),
+    trust=0.5,
+    exact=False,
+    effort=300,
+    fixed=("fixed",),
+    familiar=Familiar((1, 1), ((0, 0), (9, 9)), (1, 2)),
+    about={},
+)
+
+
+def test_plain_settings_flip_an_eighth_of_the_flags():
+    drawn = flag_space.SPACE.draw(4000, 0)
+    assert drawn[:2] == [(), ("-funroll-loops",)]
+    assert len(set(drawn)) == 4000
+    assert statistics.fmean(map(len, drawn)) / 88 == pytest.approx(0.12, abs=0.003)
+    assert drawn[:50] == flag_space.SPACE.draw(50, 0) != flag_space.SPACE.draw(50, 1)
+
+
+@pytest.mark.parametrize("space", [flag_space.SPACE, pass_space.SPACE])
+def test_promising_settings_lie_in_their_space(space):
+    drawn = space.draw_promising(200, 0)
+    assert [space.setting(each) for each in drawn] == drawn
+    assert {change for each in drawn for change in each} == set(space.promising)
+
+
+def test_a_parameter_has_one_value():
+    with pytest.raises(ValueError, match="two values"):
+        pass_space.SPACE.setting(["--param=unroll-size=80", "--param=unroll-size=800"])
+
+
+def test_larger_programs_get_fewer_builds_and_strange_ones_none():
+    assert MODEL.shortlist({"x": 0, "y": 1.5, SIZE: 100}) == [O3, *NEAR[:3]]
+    assert MODEL.shortlist({"x": 0.9, "y": 0, SIZE: 9999}) == [O3, *FAR[:2]]
+    assert MODEL._replace(trust=0).shortlist({"x": 0, "y": 0, SIZE: 1})[1:] == []
+    strange = {"x": -3, "y": 0, SIZE: 9999}
+    assert [MODEL.confidence({"x": x, "y": 0}) for x in (0, 1.5, 3)] == [1, 0.5, 0]
+    assert MODEL.shortlist(strange) == [Candidate(("fixed",))]
+    assert MODEL._replace(exact=True).shortlist(strange) == [O3, Candidate(("fixed",)), *NEAR[:2]]
+    assert MODEL.worth_trying(strange, [(), ("a",)]) == [("fixed",), ("a",)]
+
+
+def test_an_estimate_is_weighed_against_experience():
+    candidates = [Candidate(("fails",), 9), O3, Candidate(("a",), 0.06), Candidate(("b",))]
+    assert MODEL.rank(candidates, [math.inf, 1000, 1000, 900]) == [("a",), ("b",), (), ("fails",)]
+    assert MODEL.rank(candidates, [math.inf, 1000, 1000, 800])[0] == ("b",)
+
+
+def test_a_model_survives_its_file(tmp_path):
+    model = read_flags_model()
+    write_one_shot(str(tmp_path / "copy"), model)
+    assert read_flags_model(str(tmp_path / "copy")) == model
+
+
+@pytest.mark.parametrize("flag", ["-fweb; echo", "$(echo)", "-fplugin=x.so", "-ffast-math", 7, []])
+@pytest.mark.parametrize("place", ["fixed", "candidate"])
+def test_only_our_own_flags_are_read(flag, place, tmp_path):
+    data = read_plain(shipped_model("flags"))
+    (data["fixed"] if place == "fixed" else data["clusters"][0]["settings"][-1]).append(flag)
+    write_plain(str(tmp_path / "model"), data)
+    with pytest.raises(InputError, match="not among the choices"):
+        read_flags_model(str(tmp_path / "model"))
+
+
+def test_any_damaged_part_is_refused(tmp_path):
+    whole = read_plain(shipped_model("flags"))
+    places = [(name,) for name in OneShot._fields]
+    places += [("familiar", name) for name in Familiar._fields]
+    places += [("clusters", 0), *(("clusters", 0, name) for name in whole["clusters"][0])]
+    for *path, last in places:
+        for junk in (None, "text", [None], {"dtype": "<f8", "shape": [1], "data": bytes(8)}):
+            if last == "about" and isinstance(junk, dict):
+                continue
+            part = data = copy.deepcopy(whole)
+            for step in path:
+                part = part[step]
+            part[last] = junk
+            write_plain(str(tmp_path / "model"), data)
+            with pytest.raises(InputError, match="this model"):
+                read_flags_model(str(tmp_path / "model"))

@@ -1,0 +1,119 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from heuristics.corpus import shipped_corpus
+from minicc.advice.choose import shipped_model
+from minicc.advice.oneshot.file import write_one_shot
+from minicc.advice.oneshot.flags import read_flags_model
+from minicc.advice.oneshot.model import Candidate, Cluster
+from minicc.targets.arm import emulate
+from minicc.targets.arm.flags import CPU
+from minicc.targets.arm.gcc import DEFAULT
+
+BASE = ["-O3", "-ffp-contract=off"]
+SUM = """
+#include "size.h"
+int data[SIZE];
+int sum(void) { int n = 0; for (int i = 0; i < SIZE; i++) n += data[i] * SCALE; return n; }
+"""
+# It can tell whether `known` was inlined, and so stands for a build with a wrong result.
+NOSY = """
+static int known(int x) { return __builtin_constant_p(x); }
+int data[64];
+int main(void) { for (int i = 0; i < 64; i++) data[i] += i; return !known(1); }
+"""
+
+
+def model_with(*settings):
+    """One that takes every program for familiar."""
+    model = read_flags_model()
+    familiar = model.familiar._replace(distances=(1e9,) * len(model.familiar.points))
+    clusters = (Cluster((), tuple(map(Candidate, settings))),)
+    write_one_shot("model", model._replace(axes=(), clusters=clusters, familiar=familiar))
+
+
+def test_the_shipped_model_speeds_a_program_up_without_running_it(cc, monkeypatch):
+    path = str(Path(shipped_corpus(), "crypto", "xtea_cbc.c"))
+    with monkeypatch.context() as patch:
+        patch.delattr(emulate, "run")
+        outcome = cc.ok("flags", path)
+    assert (outcome.out.split()[:2], outcome.out.count("\n"), outcome.err) == (BASE, 1, "")
+    tried = json.loads(cc.ok("flags --try 3 --json", path).out)
+    cycles = {" ".join(trial["flags"]): trial["cycles"] for trial in tried["trials"]}
+    assert len(cycles) == 4
+    assert cycles[" ".join(BASE)] > cycles[outcome.out.strip()] >= cycles[" ".join(tried["flags"])]
+    assert tried["in_distribution"]
+
+
+def test_a_file_without_main_gets_flags_that_gcc_takes(cc):
+    cc.write({"include/size.h": "#define SIZE 64", "a b.c": SUM})
+    model_with(("-fno-ivopts",), ("-funroll-loops",))
+    outcome = cc.ok("flags --heuristic model --explain -Iinclude -D SCALE=3 -std=c99", "a b.c")
+    assert outcome.out.split() == [*BASE, "-funroll-loops"]
+    assert outcome.err.count("estimated") == 3
+    options = "-Iinclude", "-DSCALE=3", "-c", "a b.c"
+    subprocess.run([DEFAULT, *CPU, *outcome.out.split(), *options], check=True)
+
+
+@pytest.mark.parametrize("text", ["float f(float x) { return 1 / (1 / x); }", "int only_data;"])
+def test_a_strange_program_gets_the_fixed_setting(cc, text):
+    cc.write(a=text)
+    outcome = cc.ok("flags a.c --json")
+    answer = json.loads(outcome.out)
+    assert answer["flags"] == [*BASE, *read_flags_model().fixed]
+    assert (answer["confidence"], answer["in_distribution"]) == (0, False)
+    assert "minicc train flags" in outcome.err
+
+
+def test_try_never_prints_a_wrong_or_slower_build(cc):
+    cc.write(a=NOSY)
+    model_with(("-fno-inline", "-funroll-loops"), ("-fno-ivopts",))
+    outcome = cc.ok("flags --heuristic model --try 5 a.c")
+    assert outcome.out.split() == BASE
+    assert "-funroll-loops, it exits with 1" in outcome.err
+    assert "only 2 candidates" in outcome.err
+
+
+def test_flags_that_this_gcc_lacks_are_left_out(cc):
+    script = f'#!/bin/sh\ncase "$*" in *-fweb*) exit 1;; esac\nexec {DEFAULT} "$@"\n'
+    cc.write({"old-gcc": script, "a.c": NOSY})
+    Path("old-gcc").chmod(0o755)
+    model_with(("-funroll-loops", "-fweb"))
+    assert cc.ok("flags --heuristic model --cc ./old-gcc a.c").out.split()[2:] == ["-funroll-loops"]
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("flags", 2, "no input files"),
+        ("flags absent.c", 1, "absent.c: error: cannot read"),
+        ("flags a.o", 1, "C files only"),
+        ("flags broken.c", 1, "broken.c:1:"),
+        ("flags a.c --try 0", 2, "above 0"),
+        ("flags a.c --try 1 --heuristic model", 1, "undefined reference to `main'"),
+        ("flags quiet.c --try 1 --heuristic model", 1, "prints something else"),
+        ("flags a.c --cc no-such-gcc", 1, "gcc-arm-none-eabi"),
+        ("flags a.c --heuristic a.c", 1, "not a minicc model"),
+        (f"flags a.c --heuristic {shipped_model('licm')}", 1, "decides 'licm'"),
+        (f"-O3 a.c --entry f --heuristic {shipped_model('flags')}", 2, "minicc flags"),
+        ("-O3 a.c --entry f --heuristic flags=learned", 2, "minicc flags"),
+    ],
+)
+def test_bad_input_prints_no_flags(cc, line, status, message):
+    cc.write({"quiet.expected": "hello"}, a="void f(void) {}", broken="}", quiet="int main() {}")
+    model_with(())
+    outcome = cc(line)
+    assert (outcome.status, outcome.out) == (status, "")
+    assert message in outcome.err
+
+
+@pytest.mark.parametrize("decision", ["flags", "passes"])
+def test_the_shipped_models_are_described(cc, decision):
+    facts = json.loads(cc.ok(f"model {decision}=learned --json").out)
+    corpus = {path.stem for path in Path(shipped_corpus()).glob("*/*.c")}
+    assert facts["decision"] == decision
+    assert corpus >= set(facts["programs"])
+    assert "speed-up over -O3" in cc.ok(f"model {decision}=learned").out

@@ -1,0 +1,88 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import minicc
+from minicc.passes.table import LEVELS
+
+TASK = """
+int data[48], gain;
+void _Pragma("entrypoint") run(void) {
+    for (int n = 0; n < 50; n++)
+        for (int i = 0; i < 48; i++)
+            data[i] += gain ^ i;
+}
+int main(void) { run(); return data[47] != 50 * 47; }
+"""
+TINY = "int a[9]; int main(void) { for (int i = 0; i < 9; i++) a[i] = a[i] * 3; return a[0]; }"
+
+
+def chosen(cc, line):
+    """The ELF, and the options that --explain names."""
+    err = cc.ok(f"{line} --explain -o planned.elf").err
+    (options,) = re.findall(r"a\.c:\d+: passes: which passes\? (.*?): ", err)
+    return Path("planned.elf").read_bytes(), options
+
+
+def bound(elf):
+    return minicc.analyse(minicc.read_elf(elf, "a.out")).wcet
+
+
+@pytest.mark.parametrize("policy", ["never", "always", "rule", "random:1", "random:2", "learned"])
+def test_explain_names_options_that_give_the_same_program(cc, policy):
+    cc.write(a=TASK)
+    elf, options = chosen(cc, f"-O3 --heuristic passes={policy} a.c")
+    assert elf == cc.elf(f"{options} a.c")
+    assert minicc.simulate(minicc.read_elf(elf, "a.out")).exit == 0
+    assert (options == "-O3") == (policy in ("always", "rule"))
+    assert (options.count("-fno-") == len(set(LEVELS["3"]))) == (policy == "never")
+
+
+def test_the_shipped_model_lowers_a_bound_also_through_an_object(cc):
+    cc.write(a=TASK)
+    cc.ok("-O3 --heuristic passes=learned -c a.c")
+    assert bound(cc.elf("a.o")) < bound(cc.elf("-O3 a.c"))
+
+
+def test_search_lowers_the_bound(cc):
+    cc.write(a=TINY)
+    elf, _ = chosen(cc, "-O3 --heuristic passes=search a.c")
+    assert bound(elf) < bound(cc.elf("-O3 a.c"))
+
+
+def test_the_options_win(cc):
+    cc.write(a=TASK)
+    line = "-O3 -fgvn --param unroll-size=80 --heuristic licm=always --heuristic passes=never a.c"
+    words = chosen(cc, line)[1].split()
+    assert {"-fno-gvn", "-fno-loop-unroll", "-fno-licm"}.isdisjoint(words)
+    assert {"-fno-dce", "--param=unroll-size=80"} <= set(words)
+
+
+def test_without_a_bound_the_model_still_answers(cc):
+    cc.write(a="volatile int busy; int main(void) { while (busy) {} }", b="void f(void) {}")
+    outcome = cc.ok("-O3 --heuristic passes=learned --explain a.c")
+    assert "no bound to go by" in outcome.err
+    assert "minicc train passes" in outcome.err
+    assert "f:" in cc.ok("-O3 --heuristic passes=learned -S b.c -o -").out
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("--heuristic passes=learned", 2, "add -O3"),
+        ("-Os --heuristic passes=never", 2, "add -O3"),
+        ("-O3 --passes dce --heuristic passes=rule", 2, "both choose"),
+        ("-O3 --heuristic passes", 2, "needs a policy"),
+        ("-O3 --heuristic passes=often", 2, "unknown policy 'often'"),
+        ("-O3 --heuristic passes=random", 2, "whole number"),
+        ("-O3 --heuristic passes=rule --heuristic passes=never", 2, "two heuristics"),
+        ("-O3 --heuristic passes=search -S", 2, "whole program"),
+        ("-O3 --heuristic passes=search", 1, "bound"),
+    ],
+)
+def test_bad_usage(cc, line, status, message):
+    cc.write(a="volatile int busy; int main(void) { while (busy) {} }")
+    outcome = cc(f"{line} a.c")
+    assert outcome.status == status
+    assert message in outcome.err

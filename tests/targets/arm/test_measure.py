@@ -1,0 +1,97 @@
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from heuristics.corpus import shipped_corpus
+from minicc.errors import InputError
+from minicc.targets.arm import emulate
+from minicc.targets.arm.flags import FLIPS
+from minicc.targets.arm.gcc import Gcc
+from minicc.targets.arm.measure import measure, step_limit
+
+GCC = Gcc()
+QEMU = "qemu-system-arm -M mps2-an386 -display none -semihosting -singlestep -d exec,nochain"
+LIBRARY = """
+#include <stdio.h>
+#include <string.h>
+volatile double x = 1.5;
+char text[40];
+int main(void) {
+    snprintf(text, sizeof text, "%d", (int)(x / 0.25));
+    return strcmp(text, "6");
+}
+"""
+
+
+def run(source, reference=None):
+    return measure(GCC, [GCC.compile(source, ())], step_limit(reference))
+
+
+def instructions_in_qemu(elf, folder):
+    (folder / "a.out").write_bytes(elf)
+    command = [*QEMU.split(), "-D", "log", "-kernel", "a.out"]
+    subprocess.run(command, cwd=folder, check=True, timeout=120, stdin=subprocess.DEVNULL)
+    functions = re.findall(r"^Trace .*\] ?(.*)$", (folder / "log").read_text(), re.M)
+    functions = functions[functions.index("main") :]
+    return next(n for n, name in enumerate(functions) if name in ("", "_start"))
+
+
+@pytest.mark.parametrize("program", ["control/oven_pid.c", "machines/keypad_lock.c", None])
+def test_instructions_are_counted_as_qemu_counts_them(program, tmp_path):
+    path = Path(shipped_corpus(), program) if program else tmp_path / "library.c"
+    if not program:
+        path.write_text(LIBRARY)
+    elf = GCC.link([GCC.compile(GCC.preprocess(str(path)), ())])
+    counted = emulate.run(elf)
+    assert counted.exit == 0
+    assert counted.instructions == instructions_in_qemu(elf, tmp_path) > 300
+
+
+def cycles_of(body):
+    head = ".syntax unified\n.thumb\n.global main\n.thumb_func\nmain:\n"
+    return emulate.run(GCC.link([f"{head}{body.replace('; ', chr(10))}\nbx lr\n"])).cycles
+
+
+@pytest.mark.parametrize(
+    ("body", "cycles"),
+    [
+        ("movs r1, #5; 1: subs r1, #1; bne 1b", 1 + 5 + 5 + 4 * 2),
+        ("ldr r1, [sp]; ldr r2, [sp, #4]", 2 + 1),
+        ("ldr r1, [sp]; ldr r1, [sp, #4]; ldr r2, [sp, r1]", 2 + 1 + 2),
+        ("str r0, [sp]; str r0, [sp, r0]; ldrd r2, r3, [sp]", 1 + 2 + 3),
+        ("push {r4-r6}; pop {r4-r6}; vpush {d8-d9}; vpop {d8-d9}", 4 + 4 + 5 + 5),
+        ("cmp r0, #0; it eq; addeq r1, r2; add.w r1, r2, #1; it ne; addne r1, r2", 5),
+        ("movs r1, #1; udiv r1, r1, r1; vdiv.f32 s0, s0, s0; vmla.f32 s0, s1, s2", 1 + 7 + 14 + 3),
+    ],
+)
+def test_cycles_follow_the_table(body, cycles):
+    assert cycles_of(body) - cycles_of("") == cycles
+
+
+def test_a_build_counts_only_with_the_right_result():
+    program = 'int puts(const char *); int out; int main(void) {{ puts("{}"); out = {}; {}; }}'
+    reference = run(program.format("a", 1, "return 0"))
+    assert (reference.stdout, reference.fault(reference)) == ("a\n", "")
+    for parts, fault in {
+        ("b", 1, "return 0"): "prints something else",
+        ("a", 2, "return 0"): "other values",
+        ("a", 1, "return 3"): "exits with 3",
+        ("a", 1, "for (;;)"): "does not end",
+        ("a", 1, "*(volatile int *)64 = 1"): "traps",
+        ("a", 1, "int absent(void); absent()"): "undefined reference",
+    }.items():
+        assert fault in run(program.format(*parts), reference).fault(reference)
+
+
+def test_flags_are_probed():
+    assert len(set(FLIPS)) == 88
+    assert GCC.accepted(FLIPS) == list(FLIPS)
+    assert GCC.accepted(["-fweb", "-fno-such-flag", "-ftracer"]) == ["-fweb", "-ftracer"]
+
+
+@pytest.mark.parametrize("command", ["no-such-gcc", "gcc"])
+def test_a_missing_or_wrong_compiler_names_the_package(command):
+    with pytest.raises(InputError, match="gcc-arm-none-eabi"):
+        Gcc(command).identify()
