@@ -6,6 +6,7 @@ A random setting mixes helpful changes with harmful ones. A linear model separat
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ def fit_effects(settings: Sequence[Changes], gains: Array) -> Effects:
     that acts alike everywhere then borrows from all programs, so few settings suffice.
     """
     changes = tuple(dict.fromkeys(change for each in settings for change in each))
-    failures = ([frozenset(settings[n]) for n in np.flatnonzero(np.isinf(row))] for row in gains)
+    failures = (list(map(frozenset, compress(settings, np.isinf(row)))) for row in gains)
     suspects = [common for each in failures if each and (common := frozenset.intersection(*each))]
     design, gains = _design(changes, settings), np.maximum(gains, _WORST)
     gram, sums = design.T @ design, gains @ design

@@ -15,7 +15,8 @@ from heuristics.oneshot.matrix import Matrix
 from minicc.advice.oneshot.features import LOOPS
 from minicc.advice.oneshot.model import Candidate, Cluster, Familiar, OneShot
 
-CANDIDATES = 6  # of each cluster
+CANDIDATES = 8  # of each cluster
+_COMPOSED = 6  # fewer, since scoring has to build each one anew
 _LEAST_SCALE = 0.05  # a kind of instruction that training hardly met must not alone be alarming
 _WILDEST_GUESS = 0.5
 _LEAST_TRUST = 0.05
@@ -136,7 +137,7 @@ def _ranked(lab: Lab, matrix: Matrix, seed: int) -> OneShot:
 
 def _composed(lab: Lab, matrix: Matrix, seed: int) -> OneShot:
     usable = _promising(lab, matrix)
-    settings = compose(fit_effects(usable.settings, usable.gains), lab.space, CANDIDATES)
+    settings = compose(fit_effects(usable.settings, usable.gains), lab.space, _COMPOSED)
     trust, unexplained = _calibrate(lab, sound := usable.sound())
     offsets = fit_effects(sound.settings, unexplained).predict(settings).mean(axis=0)
     return _model(lab, matrix, list(map(Candidate, settings, offsets.tolist())), trust)
@@ -144,7 +145,7 @@ def _composed(lab: Lab, matrix: Matrix, seed: int) -> OneShot:
 
 def _effects(lab: Lab, matrix: Matrix, seed: int) -> OneShot:
     usable = _promising(lab, matrix)
-    settings = compose(fit_effects(usable.settings, usable.gains), lab.space, CANDIDATES)
+    settings = compose(fit_effects(usable.settings, usable.gains), lab.space, _COMPOSED)
     return _model(lab, matrix, list(map(Candidate, settings)))
 
 

@@ -150,7 +150,9 @@ def _draw_bars(parent: Element, training: Training) -> None:
         return round(160 + 480 * float((speed_up - low) / (high - low)), 1)
 
     svg = add(parent, "svg", viewBox=f"0 0 760 {bottom + 20}", role="img")
-    for tick in sorted({1.0, *np.round(np.linspace(low, high, 6)[1:-1], 1).tolist()}):
+    step = math.ceil(high - low) / 10
+    for n in range(math.ceil((low - 1) / step), math.floor((high - 1) / step) + 1):
+        tick = 1 + n * step
         colour = "#000" if tick == 1 else "#ddd"
         add(svg, "line", x1=x(tick), x2=x(tick), y1=16, y2=bottom, stroke=colour)
         for y in (12, bottom + 14):

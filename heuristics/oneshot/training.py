@@ -32,16 +32,16 @@ class Settings(NamedTuple):
 
     objective: str
     method: str
-    count: int  # of the settings that are measured
+    measured: int  # how many settings of the compiler
     seed: int = 0
     most_programs: int | None = None
     most_scored: int = 200  # of the paper's settings; only its centroid programs get the rest
 
     def quick(self) -> Settings:
-        return self._replace(count=12, most_programs=16)
+        return self._replace(measured=12, most_programs=16)
 
 
-USUAL = {"flags": Settings("cycles", "composed", 60), "passes": Settings("wcet", "composed", 36)}
+USUAL = {"flags": Settings("cycles", "ranked", 60), "passes": Settings("wcet", "ranked", 36)}
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _check(decision: str, settings: Settings) -> None:
     ):
         if name not in known:
             raise UsageError(f"{decision} has no {what} '{name}'; choose from {', '.join(known)}")
-    if not FEWEST_SETTINGS <= settings.count <= MOST_SETTINGS:
+    if not FEWEST_SETTINGS <= settings.measured <= MOST_SETTINGS:
         raise UsageError(f"--settings must lie between {FEWEST_SETTINGS} and {MOST_SETTINGS}")
     if not 0 <= settings.seed < 2**32:
         raise UsageError(f"the seed must lie between 0 and {2**32 - 1}")
@@ -121,7 +121,7 @@ def train_in(lab: Lab, sources: list[Source], settings: Settings) -> Training:
     clustering = find_clusters([lab.features[source.name] for source in sources], lab.mix, seed)
     if method == "paper":
         centroids = [sources[n] for n in clustering.centroids]
-        searched = measure_matrix(lab, centroids, lab.space.draw(settings.count, seed))
+        searched = measure_matrix(lab, centroids, lab.space.draw(settings.measured, seed))
         model = methods.paper(lab, matrix, clustering, searched)
     else:
         model = METHODS[method].fit(lab, matrix, seed)
@@ -129,7 +129,7 @@ def train_in(lab: Lab, sources: list[Source], settings: Settings) -> Training:
         "objective": lab.objective,
         "compiler": lab.compiler,
         "method": method,
-        "settings": settings.count,
+        "settings": settings.measured,
         "seed": seed,
         "programs": score.programs,
         "speed-ups": {way: round(score.speed_up(way).mean, 3) for way in score.gains},
@@ -142,9 +142,9 @@ def train_in(lab: Lab, sources: list[Source], settings: Settings) -> Training:
 def _draw(lab: Lab, settings: Settings) -> tuple[list[Changes], list[Changes]]:
     """The plain random settings, which are all that the paper's method sees, and promising ones."""
     if settings.method == "paper":
-        return lab.space.draw(min(settings.count, settings.most_scored), settings.seed), []
-    plain = lab.space.draw(settings.count // 3, settings.seed)
-    return plain, lab.space.draw_promising(settings.count - len(plain), settings.seed)
+        return lab.space.draw(min(settings.measured, settings.most_scored), settings.seed), []
+    plain = lab.space.draw(settings.measured // 3, settings.seed)
+    return plain, lab.space.draw_promising(settings.measured - len(plain), settings.seed)
 
 
 def _score(lab: Lab, matrix: Matrix, plain: int, settings: Settings) -> Score:
@@ -167,7 +167,8 @@ def _score(lab: Lab, matrix: Matrix, plain: int, settings: Settings) -> Score:
 
 def _left_out(lab: Lab, matrix: Matrix, method: str, seed: int) -> dict[Source, OneShot]:
     """For each program, a model that has seen nothing of its family."""
-    groups, models = deal(matrix.sources, _MOST_FOLDS, seed), {}
+    groups = deal(matrix.sources, _MOST_FOLDS, seed)
+    models: dict[Source, OneShot] = {}
     lab.progress.stage(f"Fitting '{method}' without each family", len(groups))
     for group in groups:
         models |= dict.fromkeys(group, METHODS[method].fit(lab, matrix.without(group), seed))

@@ -82,7 +82,7 @@ def _one_shot_settings(args: argparse.Namespace) -> one_shot.Settings:
     return settings._replace(
         objective=args.objective or settings.objective,
         method=settings.method if args.method is None else args.method,
-        count=args.settings or settings.count,
+        measured=args.settings or settings.measured,
         seed=args.seed,
     )
 

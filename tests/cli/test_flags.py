@@ -64,13 +64,14 @@ def test_a_strange_program_gets_the_fixed_setting(cc, text):
     outcome = cc.ok("flags a.c --json")
     answer = json.loads(outcome.out)
     assert answer["flags"] == [*BASE, *read_flags_model().fixed]
-    assert (answer["confidence"], answer["in_distribution"]) == (0, False)
+    assert answer["confidence"] < 0.02
+    assert answer["in_distribution"] is False
     assert "minicc train flags" in outcome.err
 
 
 def test_try_never_prints_a_wrong_or_slower_build(cc):
     cc.write(a=NOSY)
-    model_with(("-fno-inline", "-funroll-loops"), ("-fno-ivopts",))
+    model_with(("-fno-inline", "-fno-ipa-cp", "-funroll-loops"), ("-fno-ivopts",))
     outcome = cc.ok("flags --heuristic model --try 5 a.c")
     assert outcome.out.split() == BASE
     assert "-funroll-loops, it exits with 1" in outcome.err

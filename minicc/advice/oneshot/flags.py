@@ -64,9 +64,8 @@ def select_flags(
     trials = _try(builds, model.worth_trying(features, ranked)[:tries], paths) if tries else []
     fastest = min(trials, key=lambda trial: trial.cycles or math.inf, default=None)
     flags = fastest.flags if fastest else command_line(ranked[0])
-    confidence = model.confidence(features)
     estimates = {" ".join(command_line(each)): cost for each, cost in builds.estimates.items()}
-    return Selection(flags, confidence, confidence > 0, estimates, trials)
+    return Selection(flags, model.confidence(features), model.knows(features), estimates, trials)
 
 
 def _within_reach(gcc: Gcc, model: OneShot) -> OneShot:

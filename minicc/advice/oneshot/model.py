@@ -11,6 +11,7 @@ from minicc.advice.oneshot.features import SIZE, Features
 from minicc.advice.oneshot.space import Changes
 
 _FEWEST_BUILDS = 2
+_LEAST_CONFIDENCE = 0.02  # not 0, or one odd training program would make anything seem familiar
 
 Vector = tuple[float, ...]
 
@@ -55,8 +56,11 @@ class OneShot(NamedTuple):
     about: Plain  # how it was trained and scored
 
     def confidence(self, features: Features) -> float:
-        """0 for a program that is unlike the training set."""
         return self.familiar.confidence([features[name] for name in self.features])
+
+    def knows(self, features: Features) -> bool:
+        """Whether the program is like the training set."""
+        return self.confidence(features) >= _LEAST_CONFIDENCE
 
     def candidates(self, features: Features) -> tuple[Candidate, ...]:
         """Those of the nearest cluster."""
@@ -66,7 +70,7 @@ class OneShot(NamedTuple):
 
     def shortlist(self, features: Features) -> list[Candidate]:
         """The one answer, or the few among which `rank` decides."""
-        strange = not self.confidence(features)
+        strange = not self.knows(features)
         if strange and not (self.exact and self.trust):
             return [Candidate(self.fixed)]
         candidates = self.candidates(features)
@@ -88,6 +92,6 @@ class OneShot(NamedTuple):
         return [candidates[n].changes for n in sorted(range(len(candidates)), key=expected_cost)]
 
     def worth_trying(self, features: Features, ranked: Sequence[Changes]) -> list[Changes]:
-        """The settings to measure beside -O3, in order. The answer without tries is the first."""
-        fallback = [] if self.confidence(features) else [self.fixed]
+        """The settings to measure beside -O3, in order."""
+        fallback = [] if self.knows(features) else [self.fixed]
         return [changes for changes in dict.fromkeys([*fallback, *ranked]) if changes]

@@ -114,15 +114,15 @@ class Learned(_Planner):
 
     def choose(self, program: _Program) -> tuple[Changes, str]:
         model, features = self.model, ir_features.features(program.build)
-        confidence, shortlist = model.confidence(features), model.shortlist(features)
-        if not confidence:
+        known, shortlist = model.knows(features), model.shortlist(features)
+        if not known:
             program.build.options.remark(
                 "this program is unlike those that the model for 'passes' learned from;"
                 " `minicc train passes PATH` trains one on programs like it"
             )
-        who = f"the model (confidence {confidence:.2f})"
+        who = f"the model (confidence {model.confidence(features):.2f})"
         if len(shortlist) == 1:
-            which = "the setting for programs like it" if confidence else "the best fixed setting"
+            which = "the setting for programs like it" if known else "the best fixed setting"
             return shortlist[0].changes, f"{who} takes {which}"
         if math.isinf(at_o3 := program.bound(())):
             return model.fixed, f"{who} has no bound to go by, and takes the best fixed setting"
