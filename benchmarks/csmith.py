@@ -2,6 +2,7 @@
 
     python benchmarks/csmith.py --first 1 --count 1000            at -O0 and -O3
     python benchmarks/csmith.py --first 5001 --count 1000 --shuffle
+    python benchmarks/csmith.py --first 9001 --count 1000 --levels wcet
 
 With --shuffle each program is built once, under --verify, with random advice and a random subset
 of the passes of -O3. A seed whose program does not end promptly on the host is passed over, and
@@ -10,7 +11,6 @@ the next takes its place. Needs Debian's csmith, libcsmith-dev and gcc-multilib.
 
 import argparse
 import gc
-import itertools
 import multiprocessing
 import random
 import subprocess
@@ -19,6 +19,7 @@ import tempfile
 from pathlib import Path
 
 import minicc
+from minicc.advice.decisions import DECISIONS
 from minicc.errors import InputError, InternalError
 from minicc.passes.pipeline import Hooks
 from minicc.passes.table import LEVELS, PASSES
@@ -42,10 +43,10 @@ def generate(seed, folder, small):
         return None
 
 
-def builds(seed, shuffle):
+def builds(seed, shuffle, levels=("0", "3")):
     source = minicc.SourceOptions(include_dirs=(INCLUDE,))
     if not shuffle:
-        return [minicc.Options(level, source) for level in "03"]
+        return [minicc.Options(level, source) for level in levels]
     rng = random.Random(seed)
     share = rng.choice([0.5, 0.8, 0.95])
     on = [name for name in PASSES if rng.random() < share]
@@ -54,7 +55,11 @@ def builds(seed, shuffle):
             "3",
             source,
             passes=tuple(name for name in LEVELS["3"] if name in on),
-            heuristics=(f"licm=random:{seed}",) if "licm" in on else (),
+            heuristics=tuple(
+                f"{name}=random:{seed}"
+                for name, decision in DECISIONS.items()
+                if decision.step in on or decision.step not in PASSES
+            ),
             hooks=Hooks(verify=True),
         )
     ]
@@ -70,13 +75,13 @@ def fault(source, expected, options):
     return None
 
 
-def check(seed, shuffle=False, small=False):
+def check(seed, shuffle=False, small=False, levels=("0", "3")):
     """What went wrong with one seed, or None if it was passed over."""
     with tempfile.TemporaryDirectory() as folder:
         program = generate(seed, folder, small)
         return program and [
             f"seed {seed}, -O{options.level} --passes {','.join(options.chosen_passes())}: {what}"
-            for options in builds(seed, shuffle)
+            for options in builds(seed, shuffle, levels)
             if (what := fault(*program, options))
         ]
 
@@ -93,13 +98,14 @@ def main():
     parser.add_argument("--count", type=int, default=100, help="how many programs to compare")
     parser.add_argument("--small", action="store_true", help="about 500 lines, not 1,600")
     parser.add_argument("--shuffle", action="store_true")
+    parser.add_argument("--levels", nargs="+", default=["0", "3"], help="without --shuffle")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     gc.set_threshold(200_000, 20, 100)
     seeds = range(args.first, args.first + 2 * args.count + 10)
     compared = failed = 0
     with multiprocessing.Pool(args.jobs) as pool:
-        jobs = zip(seeds, itertools.repeat(args.shuffle), itertools.repeat(args.small))
+        jobs = ((seed, args.shuffle, args.small, args.levels) for seed in seeds)
         for seed, faults in zip(seeds, pool.imap(_check, jobs), strict=True):
             compared += faults is not None
             failed += bool(faults)

@@ -1,6 +1,7 @@
 """No run of a generated program may take more cycles, stack or iterations than its bounds.
 
     python benchmarks/safety.py --seeds 0:5000 --jobs 2
+    python benchmarks/safety.py --seeds 0:5000 --wcet                 at -Owcet, with a scratchpad
     python benchmarks/safety.py --seeds 0:200 --plant miss-as-hit     must report unsafe bounds
     python benchmarks/safety.py --seeds 17:18 --keep FOLDER           leaves the seed's files there
 
@@ -25,6 +26,7 @@ from typing import NamedTuple
 from unittest import mock
 
 import minicc
+from minicc.advice.decisions import DECISIONS
 from minicc.errors import InputError
 from minicc.targets.tricore.machine import Cache
 from minicc.wcet import bounds, cache, pipeline, solve, timing
@@ -55,7 +57,7 @@ def _machine(rng):
     return text
 
 
-def prepare(seed, rng, folder):
+def prepare(seed, rng, folder, wcet=False):
     """Write a seed's files. Gives the source's path and the options."""
     program = generate(seed)
     source, facts, machine = (Path(folder, f"seed{seed}.{end}") for end in ("c", "facts", "toml"))
@@ -72,6 +74,11 @@ def prepare(seed, rng, folder):
     )
     if "licm" in options.chosen_passes():
         options = options._replace(heuristics=(f"licm=random:{seed}",))
+    if wcet:
+        advice = [f"{name}=random:{seed}" for name in DECISIONS if rng.random() < 0.3]
+        memory, room = rng.choice(["cached", "flash"]), rng.choice([0, 64, 200, 500, 1500, 49152])
+        options = options._replace(level="wcet", heuristics=tuple(advice))
+        options = options._replace(code_memory=memory, scratchpad_size=room)
     return str(source), options
 
 
@@ -79,6 +86,8 @@ def _spelled(source, options):
     words = [f"-O{options.level}", "--entry", options.entry, "--facts", *options.facts]
     words += ["--code-memory", options.code_memory, "--data-memory", options.data_memory]
     words += ["--machine", options.machine, *(f"--heuristic={h}" for h in options.heuristics)]
+    if options.scratchpad_size is not None:
+        words.append(f"--scratchpad-size={options.scratchpad_size}")
     return " ".join([*words, source])
 
 
@@ -110,7 +119,8 @@ def _excess(analysis, run):
 def _judge(source, options, rng, fault):
     image = plain = minicc.compile([source], options).image
     if options.level != "0":
-        plain = minicc.compile([source], options._replace(level="0", heuristics=())).image
+        unoptimised = options._replace(level="0", heuristics=(), scratchpad_size=None)
+        plain = minicc.compile([source], unoptimised).image
     runs = []
     for number, data in enumerate(_inputs(rng)):
         warm = rng.getrandbits(30) if number % 2 else None
@@ -132,10 +142,10 @@ def _judge(source, options, rng, fault):
     return "bounded", "", analysis.wcet / max(run.cycles for run in runs)
 
 
-def check(seed, fault=None, keep=None):
+def check(seed, fault=None, keep=None, wcet=False):
     began, rng = time.process_time(), random.Random(f"options {seed}")
     with contextlib.nullcontext(keep) if keep else tempfile.TemporaryDirectory() as folder:
-        source, options = prepare(seed, rng, folder)
+        source, options = prepare(seed, rng, folder, wcet)
         try:
             outcome = Outcome(seed, *_judge(source, options, rng, fault))
         except Exception as error:  # one crash is a finding, and must not end the campaign
@@ -203,6 +213,7 @@ def main():
         "--seeds", type=_seeds, default=range(100), metavar="A:B", help="B excluded"
     )
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--wcet", action="store_true", help="build every program at -Owcet")
     parser.add_argument("--plant", choices=FAULTS, help="put this fault in the analyser")
     parser.add_argument("--keep", metavar="FOLDER", help="leave the programs here")
     args = parser.parse_args()
@@ -212,7 +223,7 @@ def main():
     outcomes = []
     with multiprocessing.Pool(args.jobs) as pool:
         for outcome in pool.imap(
-            functools.partial(check, fault=args.plant, keep=args.keep), args.seeds
+            functools.partial(check, fault=args.plant, keep=args.keep, wcet=args.wcet), args.seeds
         ):
             outcomes.append(outcome)
             if outcome.detail:

@@ -78,7 +78,10 @@ def _by_chains(trials: Trials, plan: Plan, stride: int) -> list[Example]:
     for unit in trials.timed:
         index = 0
         while index < len(plan[unit]):
-            asked, other = plan[unit][index], min(trials.flips(plan, unit, index), key=trials.cost)
+            if (asked := plan[unit][index]).function not in trials.reached:
+                index += 1
+                continue
+            other = min(trials.flips(plan, unit, index), key=trials.cost)
             worse_by = trials.cost(other) - trials.cost(plan)
             if math.isfinite(worse_by):
                 savings[asked.choice] = int(worse_by if asked.answer else -worse_by)
@@ -101,6 +104,9 @@ def _as_the_paper(trials: Trials, stride: int) -> list[Example]:
         after = None
         for index in range(0, len(moved), stride):
             choice = always[unit][index].choice
+            if choice[0] not in trials.reached:
+                after = None
+                continue
             before = after if after and stride == 1 else _Times(trials, plan, unit, moved, index)
             after = _Times(trials, plan, unit, moved, index + 1)
             region = seen[choice].region

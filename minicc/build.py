@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from minicc.advice.advisor import Advisor, Advisors, Planner
@@ -19,7 +19,7 @@ from minicc.link.merge import number_calls, resolve_weak, source_name
 from minicc.options import Options
 from minicc.passes.context import Context
 from minicc.passes.parameters import Setting, parameter_values
-from minicc.passes.pipeline import Pipeline, blame, steps_for
+from minicc.passes.pipeline import ALLOCATE, Pipeline, blame, steps_for
 from minicc.runtime import library
 from minicc.runtime.index import MEMBERS
 from minicc.targets.tricore.assemble import Assembled, assemble
@@ -43,6 +43,10 @@ def compile(paths: Sequence[str], options: Options | None = None) -> Compilation
     """Compile and link C files, objects and archives."""
     build = Build(paths, options or Options())
     build.follow_heuristics()
+    if build.options.needs_bound:
+        from minicc.owcet.tuner import tune
+
+        return Compilation(tune(build).image, build.warnings)
     return Compilation(build.link(build.assemble()), build.warnings)
 
 
@@ -83,6 +87,15 @@ class Build:
         twin.pipeline = self.pipeline.copy()
         return twin
 
+    def only(self, names: Iterable[str]) -> Build:
+        """A view that runs its passes on these functions, which it shares with this build."""
+        part, whole = copy.copy(self), self.pipeline
+        ctx = copy.copy(whole.ctx)
+        ctx.module = copy.copy(ctx.module)
+        ctx.module.functions = {name: whole.ctx.module.functions[name] for name in names}
+        part.pipeline = Pipeline(ctx, whole.steps, whole.hooks)
+        return part
+
     def with_passes(
         self, passes: Sequence[str], parameters: Sequence[tuple[str, int]] = ()
     ) -> Build:
@@ -101,9 +114,8 @@ class Build:
 
         advisors = advisors_for(self.options)
         if isinstance(planner := advisors.get("passes"), Planner):
-            self.follow(
-                planner.plan(self), needed=[DECISIONS[d].step for d in advisors if d != "passes"]
-            )
+            steps = [DECISIONS[name].step for name in advisors if name != "passes"]
+            self.follow(planner.plan(self), needed=[step for step in steps if step != ALLOCATE])
         for decision, advisor in advisors.items():
             if isinstance(advisor, Planner):
                 continue
@@ -132,6 +144,11 @@ class Build:
 
     def link(self, functions: Mapping[str, Assembled]) -> Image:
         """Link these versions of the program's functions with what they need of the runtime."""
+        program = self.program(functions)
+        with blame("link"):
+            return link(program, self.target)
+
+    def program(self, functions: Mapping[str, Assembled]) -> Program:
         module = self.pipeline.ctx.module
         program = Program(
             dict(functions),
@@ -145,8 +162,7 @@ class Build:
             self.facts,
         )
         add_runtime(program)
-        with blame("link"):
-            return link(program, self.target)
+        return program
 
 
 def advisors_for(options: Options) -> Mapping[str, Advisor | Search | Planner]:
@@ -155,7 +171,7 @@ def advisors_for(options: Options) -> Mapping[str, Advisor | Search | Planner]:
 
     advisors = choose_advisors(options.heuristics)
     for decision in filter(DECISIONS.__contains__, advisors):
-        if (step := DECISIONS[decision].step) not in options.chosen_passes():
+        if (step := DECISIONS[decision].step) not in (*options.chosen_passes(), ALLOCATE):
             raise UsageError(
                 f"a heuristic for '{decision}' is given, but the pass '{step}' is off;"
                 f" add -O3 or -f{step}"
@@ -166,6 +182,13 @@ def advisors_for(options: Options) -> Mapping[str, Advisor | Search | Planner]:
 def _target(options: Options) -> Target:
     machine = load_machine(options.machine)
     code_memory = options.code_memory or "cached"
+    room = machine.memories["scratchpad"].size
+    if options.scratchpad_size and code_memory == "scratchpad":
+        raise UsageError("--scratchpad-size would do nothing: all code is in the scratchpad")
+    if (options.scratchpad_size or 0) > room:
+        raise UsageError(f"--scratchpad-size exceeds the scratchpad, which has {room} bytes")
+    if options.max_growth is not None and options.level != "wcet":
+        raise UsageError("--max-growth would do nothing without -Owcet")
     # A function that starts a line keeps its timing when the ones before it change in size.
     unit = {"cached": machine.cache.line, "flash": machine.memories["flash"].fetch}
     align = 2 if options.level == "s" else unit.get(code_memory, 2)

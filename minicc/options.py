@@ -11,11 +11,13 @@ from minicc.passes.parameters import PARAMETERS, parameter_values
 from minicc.passes.pipeline import Hooks
 from minicc.passes.table import LEVELS, order_fault, switched
 
+MAX_GROWTH = 8192  # half of the cache
+
 
 class Options(NamedTuple):
     """What is left unset comes from the objects being linked, or else has its default."""
 
-    level: str | None = None  # "0" (the default), "1", "2", "3" or "s"
+    level: str | None = None  # "0" (the default), "1", "2", "3", "s" or "wcet"
     source: SourceOptions = SourceOptions()
     passes: tuple[str, ...] | None = None  # in place of the level's
     switches: tuple[tuple[str, bool], ...] = ()  # -fPASS and -fno-PASS
@@ -31,11 +33,16 @@ class Options(NamedTuple):
     warnings: str = "show"  # or "hide" (-w), or "error" (-Werror)
     warn: Callable[[Diagnostic], None] | None = None  # is told each warning as it arises
     parameters: tuple[tuple[str, int], ...] = ()  # --param NAME=VALUE
+    scratchpad_size: int | None = None  # bytes for chosen code; by default all under -Owcet, else 0
+    max_growth: int | None = None  # bytes of code that -Owcet may add to that of -O3
+
+    @property
+    def needs_bound(self) -> bool:
+        """Whether the analyser takes part in compiling."""
+        return self.level == "wcet" or bool(self.scratchpad_size)
 
     def chosen_passes(self) -> list[str]:
         level = self.level or "0"
-        if level == "wcet":
-            raise UsageError("-Owcet is not available yet; use -O3, with --heuristic if you like")
         if level not in LEVELS:
             raise UsageError(f"there is no level -O{level}; there are -O{', -O'.join(LEVELS)}")
         passes = list(LEVELS[level] if self.passes is None else self.passes)

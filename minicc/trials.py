@@ -20,7 +20,7 @@ from minicc.build import Build
 from minicc.errors import InputError
 from minicc.ir.core import Module
 from minicc.link.image import Image
-from minicc.passes.pipeline import SELECT, Hooks, Pipeline
+from minicc.passes.pipeline import SELECT, Hooks
 from minicc.targets.tricore.assemble import Assembled
 from minicc.wcet.analyse import analyse
 
@@ -103,17 +103,6 @@ def _key(asked: tuple[Asked, ...]) -> bytes:
     return bytes(each.answer for each in asked)
 
 
-def _only(build: Build, name: str) -> Build:
-    """A build that runs its passes on one function."""
-    part, whole = copy.copy(build), build.pipeline
-    ctx = copy.copy(whole.ctx)
-    ctx.module = Module()
-    vars(ctx.module).update(vars(whole.ctx.module))
-    ctx.module.functions = {name: whole.ctx.module.functions[name]}
-    part.pipeline = Pipeline(ctx, whole.steps, whole.hooks)
-    return part
-
-
 class Trials:
     """Raises InputError if the program cannot be measured. `build` is left as it was."""
 
@@ -129,7 +118,7 @@ class Trials:
             self.units = {_WHOLE: _Unit(build, decision)}
         else:
             names = pipeline.ctx.module.functions
-            self.units = {name: _Unit(_only(build, name), decision) for name in names}
+            self.units = {name: _Unit(build.only([name]), decision) for name in names}
         self.costs: dict[tuple[bytes, ...], float] = {}
 
         self.baselines: dict[str, Plan] = {}
@@ -143,9 +132,9 @@ class Trials:
         build.target = build.target._replace(data_memory=memory)
         self.cost(self.baselines["rule"])
         # The units that have questions, and that the entry may run.
-        reached = (_WHOLE, *_reached(images[0], pipeline.ctx.module))
+        self.reached = {_WHOLE, *_reached(images[0], pipeline.ctx.module)}
         self.timed = [
-            name for name in self.units if name in reached and self.baselines["rule"][name]
+            name for name in self.units if name in self.reached and self.baselines["rule"][name]
         ]
 
     def ask(self, advisor: Advisor) -> Plan:
@@ -226,7 +215,8 @@ class Trials:
         for unit in self.timed:
             index = 0
             while index < len(plan[unit]):
-                plan = min(chain([plan], moves(plan, unit, index)), key=self.cost)
+                if plan[unit][index].function in self.reached:
+                    plan = min(chain([plan], moves(plan, unit, index)), key=self.cost)
                 index += 1
         return plan
 

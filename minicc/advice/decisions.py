@@ -11,7 +11,7 @@ class Decision(NamedTuple):
     """
 
     name: str
-    step: str  # the pass that asks
+    step: str  # the pass that asks, or "allocate"
     summary: str
     home: str
 
@@ -24,6 +24,24 @@ DECISIONS = {
             "licm",
             "whether to move an invariant instruction out of a loop",
             "minicc.advice.licm",
+        ),
+        Decision(
+            "inline",
+            "inline",
+            "whether to replace a call by a copy of its callee",
+            "minicc.advice.inline",
+        ),
+        Decision(
+            "unroll",
+            "loop-unroll",
+            "whether to unroll a loop fully, or by 8, 4 or 2",
+            "minicc.advice.unroll",
+        ),
+        Decision(
+            "spill",
+            "allocate",
+            "whether a value without a register evicts another",
+            "minicc.advice.spill",
         ),
     )
 }

@@ -6,6 +6,7 @@ Models bind to features by name, so a released name never changes its meaning.
 from __future__ import annotations
 
 import importlib
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
@@ -34,6 +35,15 @@ def register(decision: str, name: str, group: str, summary: str, compute: Comput
     if name in known:
         raise ValueError(f"{decision} already has a feature '{name}'")
     known[name] = Feature(name, group, summary, compute)
+
+
+def group(decision: str, name: str) -> Callable[[str, str, Compute], None]:
+    """`register`, for the features of one group: name, summary and how to compute it."""
+    return lambda feature, summary, compute: register(decision, feature, name, summary, compute)
+
+
+def log(count: float) -> float:
+    return math.log2(1 + count)
 
 
 def feature(decision: str, name: str, summary: str, group: str = "other") -> Callable[[_F], _F]:

@@ -35,7 +35,7 @@ def block_heat(loops: Loops[Block], module: Module) -> dict[Block, int]:
     """How often each block in a loop runs for one call of its function, on the worst path."""
     heat: dict[Loop[Block] | None, int] = {None: 1}
     for loop in reversed(loops.all):
-        rounds = round(guess_trips(loop, loops, module.loops))
+        rounds = round(guess_trips(loop, loops, module.likely_loops))
         heat[loop] = min(heat[loop.parent] * rounds, _HOTTEST)
     return {block: heat[loop] for block, loop in loops.innermost.items()}
 
@@ -56,6 +56,9 @@ class Heat:
             for caller, block, call in graph.sites[fn.name]:
                 repeats = inside.get(caller.name, {}).get(block, 1)
                 self.calls[call] = self.functions.get(caller.name, 1) * repeats
+                if module.profile:
+                    counted = module.profile.calls.get(call.loc[:2], self.calls[call])
+                    self.calls[call] = min(round(counted), _HOTTEST)
                 total += self.calls[call]
             depth = _USUAL_CALLS if fn.name in graph.recursive else 1
             self.functions[fn.name] = min(max(total, 1) * depth, _HOTTEST)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from minicc.analysis.loops import Loop, Loops
-from minicc.ir.core import Block
+from minicc.ir.core import Block, Function, Module
 from minicc.ir.facts import LoopFact
 
 UNKNOWN_TRIPS = 10.0
@@ -15,7 +15,14 @@ _RAREST = 1 / 32  # of its loop's header: however deep in branches, a block may 
 
 
 class Frequencies:
-    def __init__(self, loops: Loops[Block], facts: Mapping[str, LoopFact]) -> None:
+    """`weights` holds known counts by the name of a block. Without them branches are even."""
+
+    def __init__(
+        self,
+        loops: Loops[Block],
+        facts: Mapping[str, LoopFact],
+        weights: Mapping[str, float] | None = None,
+    ) -> None:
         self.trips = {loop: guess_trips(loop, loops, facts) for loop in loops.all}
         self.edge: dict[tuple[Block, Block], float] = {}
         self.block: dict[Block, float] = {}
@@ -30,6 +37,7 @@ class Frequencies:
                 count = max(count, (self.block[loop.header] if loop else 1.0) * _RAREST)
             self.block[block] = count
             staying = [succ for succ in block.succs if not loop or succ in loop.blocks]
+            odds = _odds(block, staying, weights) if weights else {}
             for succ in block.succs:
                 left = loop
                 while left and left.parent and succ not in left.parent.blocks:
@@ -38,7 +46,22 @@ class Frequencies:
                     share = self.block[left.header] / self.trips[left] / exits[left]
                     self.edge[block, succ] = min(share, count / 2)
                 else:
-                    self.edge[block, succ] = count / len(staying)
+                    self.edge[block, succ] = count * odds[succ] if odds else count / len(staying)
+
+
+def frequencies(fn: Function, loops: Loops[Block], module: Module) -> Frequencies:
+    return Frequencies(loops, module.likely_loops, fn.weights)
+
+
+def _odds(block: Block, succs: list[Block], weights: Mapping[str, float]) -> dict[Block, float]:
+    """A successor that runs as often as the block, or is new, gets what the others leave."""
+    if len(succs) < 2 or not (total := weights.get(block.name)):
+        return {}
+    known = {succ: n for succ in succs if (n := weights.get(succ.name, total)) < total * 0.99}
+    rest = max(total - sum(known.values()), 0) / max(len(succs) - len(known), 1)
+    runs = {succ: max(known.get(succ, rest), total * _RAREST) for succ in succs}
+    whole = sum(runs.values())
+    return {succ: each / whole for succ, each in runs.items()}
 
 
 def guess_trips(loop: Loop[Block], loops: Loops[Block], facts: Mapping[str, LoopFact]) -> float:

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
 from minicc.cli import gcc
-from minicc.cli.parser import Parser, count
+from minicc.cli.parser import Parser, count, size
 from minicc.errors import Diagnostic, UsageError
 from minicc.files import read_bytes
 from minicc.inputs import is_c
-from minicc.options import Options
+from minicc.options import MAX_GROWTH, Options
 from minicc.passes.context import Context
 from minicc.passes.pipeline import ALLOCATE, SELECT, Hooks
 from minicc.passes.table import PASSES
@@ -39,6 +39,10 @@ def compile_parser(prog: str, description: str, files: str = "FILE") -> Parser:
     add("--data-memory", choices=("auto", *DATA_MEMORIES), help="where data lies (default: auto)")
     add("--machine", metavar="FILE.toml", help="another description of memories and timing")
     add("--stack-size", type=count, metavar="N", help="bytes of stack (default: what is needed)")
+    add("--scratchpad-size", type=size, metavar="N",
+        help="bytes of scratchpad for chosen code (default: all for -Owcet, else 0)")  # fmt: skip
+    add("--max-growth", type=size, metavar="N",
+        help=f"bytes of code that -Owcet may add to -O3's (default: {MAX_GROWTH})")  # fmt: skip
     add = parser.add_argument_group("for work on passes").add_argument
     add("--passes", metavar="A,B", help="run these passes in place of the level's")
     add("--param", action="append", default=[], type=_parameter, metavar="NAME=VALUE",
@@ -89,6 +93,8 @@ class Invocation:
             warnings=self.gcc.warnings,
             warn=lambda warning: print(warning, file=sys.stderr),
             parameters=tuple(args.param),
+            scratchpad_size=args.scratchpad_size,
+            max_growth=args.max_growth,
         )
         for name in args.print_after:
             # Objects may bring a level of their own.

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING
 import minicc
 from minicc.cli.common import Invocation, check_output, compile_parser
 from minicc.cli.main import COMMANDS
-from minicc.errors import InputError, UsageError, suggestion
+from minicc.errors import Diagnostic, InputError, UsageError, suggestion
 from minicc.files import write_bytes, write_text
 from minicc.inputs import is_c, piped_text, read_c
 from minicc.options import Options
 
 if TYPE_CHECKING:
     from minicc.link.image import Image
+    from minicc.owcet.tuner import Tuned
 
 # For each place to stop, the fields of Options that do nothing there.
 _IDLE_IN_SOURCE = tuple(field for field in Options._fields if field not in ("level", "source"))
@@ -26,8 +27,8 @@ _IDLE = {
     "-M": _IDLE_IN_SOURCE,
     "-E": _IDLE_IN_SOURCE,
     "-fsyntax-only": _IDLE_IN_SOURCE,
-    "-S": ("code_memory", "data_memory", "stack_size"),
-    "--emit": ("code_memory", "data_memory", "stack_size"),
+    "-S": ("code_memory", "data_memory", "stack_size", "scratchpad_size"),
+    "--emit": ("code_memory", "data_memory", "stack_size", "scratchpad_size"),
     "-c": ("hooks", "explain"),
 }
 
@@ -94,7 +95,9 @@ def _check_options(call: Invocation, stop: str) -> None:
     if (given := gcc.given("-P", "-dM")) and stop != "-E":
         raise UsageError(f"{given[0]} needs -E")
     # A Makefile gives the same flags to every step, so these are only warnings.
-    idle = call.given_except([f for f in Options._fields if f not in _IDLE.get(stop, ())])
+    tuned = call.options.level == "wcet" and stop in ("-S", "--emit")  # the memories shape its code
+    unused = () if tuned else _IDLE.get(stop, ())
+    idle = call.given_except([field for field in Options._fields if field not in unused])
     idle += gcc.given("-Map") if stop else []
     call.options.remark(*(f"{option} has no effect with {stop}" for option in idle))
 
@@ -135,14 +138,38 @@ def _emit(call: Invocation, ir: str) -> str:
     from minicc.passes.pipeline import SELECT
 
     files = [*call.args.files, *call.gcc.archives()]
-    try:
-        build = Build(files, call.options)
-    except NoEntry:
-        build = Build(files, call.options._replace(warn=None), whole=False)
-    build.follow_heuristics()
+    if tuned := _tuned(call, files):
+        build = tuned.draft.start if ir == "hir" else tuned.finished()
+    else:
+        try:
+            build = Build(files, call.options)
+        except NoEntry:
+            build = Build(files, call.options._replace(warn=None), whole=False)
+        build.follow_heuristics()
     build.pipeline.run(until=SELECT if ir == "hir" else None)
     call.show_times()
     return format_module(build.pipeline.ctx.module)
+
+
+def _tuned(call: Invocation, files: Sequence[str]) -> Tuned | None:
+    """What -Owcet makes of the files, if it is asked for and they are a whole program."""
+    if call.options.level != "wcet":
+        return None
+    from minicc.build import Build
+    from minicc.owcet.tuner import tune
+
+    warnings: list[Diagnostic] = []
+    try:
+        build = Build(files, call.options._replace(warn=warnings.append))
+        build.follow_heuristics()
+        tuned = tune(build)
+    except InputError:
+        Build(files, call.options._replace(warn=None), whole=False)  # raises the source's errors
+        call.options.remark("-Owcet needs a whole program that links; this is the code of -O3")
+        return None
+    for warning in warnings:
+        print(warning, file=sys.stderr)
+    return tuned
 
 
 def _map(image: Image) -> str:
@@ -177,8 +204,11 @@ def _assembly(call: Invocation, path: str, output: str) -> None:
     from minicc.build import Build
     from minicc.targets.tricore.listing import listing
 
-    build = Build([path], call.options, whole=False)
-    build.follow_heuristics()
+    if tuned := _tuned(call, [path]):
+        build = tuned.finished()
+    else:
+        build = Build([path], call.options, whole=False)
+        build.follow_heuristics()
     functions, ctx = build.assemble(), build.pipeline.ctx
     _write_dependencies(call, [path], output)
     weak = "".join(f"\t.weak {name}\n" for name in ctx.module.weak_references)

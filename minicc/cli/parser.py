@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 from minicc.errors import UsageError, suggestion
 
 _EXPLAINED = {
-    "--scratchpad-size": "is not available yet; --code-memory scratchpad puts all code there",
     "-shared": "is not supported: programs are linked statically",
 }
 
@@ -44,3 +43,13 @@ def count(text: str) -> int:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+
+
+def size(text: str) -> int:
+    """The type of an option that takes a number of bytes, which may be 0."""
+    try:
+        if (value := int(text, 0)) >= 0:
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of bytes")

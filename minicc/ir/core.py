@@ -6,11 +6,13 @@ Iterate over lists and dicts only.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from minicc.errors import NOWHERE, Loc
 from minicc.ir.facts import CallPath, LoopFact, Mark, Restriction
+from minicc.ir.profile import Profile
 
 
 class Reg:
@@ -179,6 +181,7 @@ class Function:
         self.slots: dict[str, Slot] = {}
         self.blocks: list[Block] = []
         self.serial = 0  # above the number in the name of any register, block or slot
+        self.weights: Mapping[str, float] = {}  # under -Owcet, how often its blocks run, by name
 
     @property
     def entry(self) -> Block:
@@ -273,6 +276,12 @@ class Module:
         self.loops: dict[str, LoopFact] = {}
         self.restrictions: list[Restriction] = []
         self.weak_references: list[str] = []  # external names that are null if nothing defines them
+        self.profile: Profile | None = None
+
+    @property
+    def likely_loops(self) -> Mapping[str, LoopFact]:
+        """`loops`, for guessing costs: a profile's counts take the place of the bounds."""
+        return ChainMap(self.profile.loops, self.loops) if self.profile else self.loops
 
     def add_loop(self, fact: LoopFact) -> str:
         """Register a loop, and return the name by which its marks refer to it."""
@@ -287,4 +296,5 @@ class Module:
         new.functions = {name: function.copy() for name, function in self.functions.items()}
         new.globals, new.loops = dict(self.globals), dict(self.loops)
         new.restrictions, new.weak_references = list(self.restrictions), list(self.weak_references)
+        new.profile = self.profile
         return new

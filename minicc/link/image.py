@@ -42,10 +42,14 @@ class CodeBlock(NamedTuple):
 class CallSite(NamedTuple):
     site: CallPath  # empty for a call that the compiler brought in
     signature: str = ""  # of an indirect call; empty matches any function
+    far: bool = False  # it goes through a register only to reach the other memory
 
 
 class CodeFunction(NamedTuple):
-    """A block with no successors ends in RET, or in a call that does not return."""
+    """A block with no successors ends in RET, or in a call that does not return.
+
+    Some blocks may lie in another memory than the entry, and so outside `size`.
+    """
 
     name: str
     address: int
@@ -74,18 +78,22 @@ class Image(NamedTuple):
     summaries: dict[str, str]  # by source function: what the analyser needs to find loop bounds
     facts: tuple[tuple[str, str], ...]  # the path and the text of each facts file given
     machine: Machine
-    code_memory: str  # keys of `machine.memories`
+    code_memory: str  # keys of `machine.memories`; chosen blocks may lie in the scratchpad
     data_memory: str
     stack_size: int  # bytes reserved
     contexts: int  # how many calls can be active at once
 
     @property
     def code_size(self) -> int:
-        return sum(fn.size for fn in self.functions.values())
+        return sum(block.size for fn in self.functions.values() for block in fn.blocks)
 
-    def code(self, fn: CodeFunction) -> bytes:
+    def code(self, part: CodeFunction | CodeBlock) -> bytes:
         for section in self.sections:
-            start = fn.address - section.address
+            start = part.address - section.address
             if section.executable and 0 <= start < section.size:
-                return section.data[start : start + fn.size]
+                return section.data[start : start + part.size]
         return b""
+
+    def in_scratchpad(self, address: int) -> bool:
+        memory = self.machine.memories["scratchpad"]
+        return memory.start <= address < memory.end

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from minicc.errors import InputError
-from minicc.ir.core import Addr, Global
+from minicc.ir.core import Global
 from minicc.ir.graph import components
 from minicc.targets.tricore import abi
 from minicc.targets.tricore.assemble import Assembled
@@ -64,10 +64,9 @@ def call_need(functions: Mapping[str, Assembled], address_taken: Iterable[str]) 
     anything = ""  # one node that stands for the target of every indirect call
     callees = {anything: [name for name in address_taken if name in functions]}
     for name, function in functions.items():
-        calls = [line.instr for line in function.lines if line.form.unit == "call"]
-        targets = [call.args[0] for call in calls if call.args]
-        callees[name] = [to.name if isinstance(to, Addr) else anything for to in targets]
-        callees[name] = [callee for callee in callees[name] if callee in functions or not callee]
+        calls = (line for line in function.lines if line.instr.op in ("call", "calli"))
+        targets = (line.callee or anything for line in calls)
+        callees[name] = [callee for callee in targets if callee in functions or not callee]
     stack: dict[str, int] = {}
     depth: dict[str, int] = {}
     recursive = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from minicc.errors import Diagnostic, InputError, Loc
@@ -11,7 +12,7 @@ from minicc.ir.facts import LoopFact, Restriction
 from minicc.link import layout, startup
 from minicc.link.image import CallSite, CodeBlock, CodeFunction, Image, Section, Symbol
 from minicc.targets.tricore import abi
-from minicc.targets.tricore.assemble import Assembled
+from minicc.targets.tricore.assemble import FAR, Assembled
 from minicc.targets.tricore.frame import align_up
 from minicc.targets.tricore.machine import Machine
 from minicc.targets.tricore.select.words import halves
@@ -49,7 +50,8 @@ def references(
     for function in functions:
         for line in function.lines:
             if line.symbol and not line.symbol[1].name.startswith(".L"):
-                yield line.symbol[1].name, line.instr.op == "call", line.instr.loc
+                is_call = line.instr.op == "call" or line.instr.type == FAR
+                yield line.symbol[1].name, is_call, line.instr.loc
     for variable in variables:
         for _, address in variable.pointers:
             yield address.name, False, variable.loc
@@ -66,8 +68,11 @@ class _Linker:
         self.functions, self.variables = program.functions, program.variables
         uses = list(references(self.functions.values(), self.variables.values()))
         self.check_defined(uses)
+        self.fast_size = align_up(sum(len(f.fast) for f in self.functions.values()), 8)
         self.address_taken = dict.fromkeys(name for name, is_call, _ in uses if not is_call)
         self.addresses: dict[str, int] = {}
+        # By function, what to add to an offset for its address: in flash, and in the scratchpad.
+        self.bases: dict[str, tuple[int, int]] = {}
 
     def check_defined(self, uses: Sequence[tuple[str, bool, Loc]]) -> None:
         problems: dict[str, Diagnostic] = {}
@@ -91,16 +96,21 @@ class _Linker:
         boot, text_size = self.place_code(start, -objects.low)
         at = self.addresses
 
-        text = bytearray(text_size)
-        for name, function in self.functions.items():
-            offset = at[name] - at["__text_start"]
-            text[offset : offset + len(function.code)] = self.relocate(function)
+        text, fast = bytearray(text_size), bytearray(self.fast_size)
+        for function in self.functions.values():
+            code = self.relocate(function)
+            parts = (_slow(function), "text", text), (function.fast, "fast", fast)
+            for span, area, into in parts:
+                if span:
+                    offset = self.address(function, span.start) - at[f"__{area}_start"]
+                    into[offset : offset + len(span)] = code[span.start : span.stop]
         boot_code = startup.trap_table() + self.relocate(start)
         initial = self.initial_data(objects)
         sections = (
             Section(".startup", boot, len(boot_code), boot_code, boot, executable=True),
             Section(".text", at["__text_start"], text_size, bytes(text), at["__text_load"], True),
             Section(".data", at["__data_start"], len(initial), initial, at["__data_load"]),
+            *([self.scratchpad_section(bytes(fast))] if fast else []),
             _room(".bss", range(data.base, data.base + objects.high)),
             _room(".stack", data.stack),
             _room(".csa", data.contexts),
@@ -124,6 +134,10 @@ class _Linker:
             len(data.contexts) // layout.CONTEXT_SIZE - layout.SPARE_CONTEXTS - 1,
         )
 
+    def scratchpad_section(self, code: bytes) -> Section:
+        start, load = self.addresses["__fast_start"], self.addresses["__fast_load"]
+        return Section(".scratchpad", start, len(code), code, load, executable=True)
+
     def start_code(self) -> Assembled:
         def having(attr: str) -> tuple[str, ...]:
             return tuple(name for name, code in self.functions.items() if attr in code.fn.attrs)
@@ -133,7 +147,8 @@ class _Linker:
         # A program's own `exit` may be any function at all.
         finish = (FINISH,) if FINISH in self.functions else ()
         last = ("exit",) if "exit" in having("runtime") else (*finish, "_exit")
-        copied = self.target.code_memory == "scratchpad"
+        copied = "text" if self.target.code_memory == "scratchpad" else ""
+        copied = "fast" if self.fast_size else copied
         return startup.start_code(having("constructor"), main, has_status, last, copied)
 
     def place_data(self, objects: layout.Arrangement) -> layout.DataMap:
@@ -173,11 +188,19 @@ class _Linker:
         first = boot + len(startup.trap_table())
         load = align_up(first + len(start.code), max(self.target.machine.cache.line, 64))
         text = end = memories[name].start if name == "scratchpad" else load
+        fast = memories["scratchpad"].start
         for symbol, function in self.functions.items():
-            self.addresses[symbol] = address = align_up(end, self.target.function_align)
-            self.addresses |= {p.label: address + p.offset for p in function.pieces if p.label}
-            end = address + len(function.code)
+            slow = _slow(function)
+            address = align_up(end, self.target.function_align) if slow else end
+            self.bases[symbol] = address - slow.start, fast - function.fast.start
+            labels = [(symbol, 0), *((p.label, p.offset) for p in function.pieces if p.label)]
+            self.addresses |= {label: self.address(function, offset) for label, offset in labels}
+            end, fast = address + len(slow), fast + len(function.fast)
         size = align_up(end - text, 8)
+        if self.fast_size:
+            fast = memories["scratchpad"].start
+            self.bound("fast", range(fast, fast + self.fast_size))
+            self.addresses["__fast_load"] = load + size + data_size
         self.bound("text", range(text, text + size))
         self.addresses |= {"__trap_table": boot, "_start": first}
         self.addresses |= {"__text_load": load, "__data_load": load + size}
@@ -188,10 +211,13 @@ class _Linker:
                 f" '{largest.fn.name}', of {len(largest.code)} bytes",
                 largest.fn.loc,
             )
-        if load + size + data_size > flash.end:
+        if load + size + data_size + self.fast_size > flash.end:
             initialised = (v for v in self.variables.values() if v.data or v.pointers)
             raise layout.too_large(initialised, self.functions.values(), "flash", flash.size)
         return boot, size
+
+    def address(self, function: Assembled, offset: int) -> int:
+        return self.bases[function.fn.name][offset in function.fast] + offset
 
     def value(self, address: Addr) -> int:
         return (self.addresses[address.name] + address.offset) % 2**32
@@ -203,7 +229,7 @@ class _Linker:
                 continue
             value, kind = self.value(line.symbol[1]), line.relocation
             if kind == "call":
-                value -= self.addresses[function.fn.name] + line.offset
+                value -= self.address(function, line.offset)
             elif kind == "sm":
                 value -= self.addresses["__global_base"]
             else:
@@ -225,7 +251,7 @@ class _Linker:
     def symbols(self, start: Assembled) -> dict[str, Symbol]:
         kinds: Mapping[str, tuple[int, str, str]] = {
             "_start": (len(start.code), "function", "external"),
-            **{n: (len(f.code), "function", f.fn.linkage) for n, f in self.functions.items()},
+            **{n: (_head_size(f), "function", f.fn.linkage) for n, f in self.functions.items()},
             **{
                 name: (v.size, "object", "external" if v.linkage == "common" else v.linkage)
                 for name, v in self.variables.items()
@@ -238,18 +264,19 @@ class _Linker:
         }
 
     def describe(self, function: Assembled) -> CodeFunction:
-        fn, start = function.fn, self.addresses[function.fn.name]
+        fn, at = function.fn, partial(self.address, function)
         index = {piece: n for n, piece in enumerate(function.pieces)}
         blocks = tuple(
-            CodeBlock(start + p.offset, p.size, tuple([index[succ] for succ in p.succs]), p.marks)
+            CodeBlock(at(p.offset), p.size, tuple([index[succ] for succ in p.succs]), p.marks)
             for p in function.pieces
         )
         calls, volatile = {}, []
         lines: list[tuple[int, Loc]] = []
-        for line in function.lines:
-            instr, address = line.instr, start + line.offset
+        for address, line in sorted((at(line.offset), line) for line in function.lines):
+            instr = line.instr
             if instr.op in ("call", "calli"):
-                calls[address] = CallSite(instr.call.site, instr.call.signature)
+                far = instr.op == "calli" and bool(line.callee)
+                calls[address] = CallSite(instr.call.site, instr.call.signature, far)
             elif line.may_be_peripheral:
                 volatile.append(address)
             if not lines or (instr.loc.line and instr.loc[:2] != lines[-1][1][:2]):
@@ -259,8 +286,8 @@ class _Linker:
         attrs |= {"dynamic_frame"} if abi.DYNAMIC in fn.slots else set()
         return CodeFunction(
             fn.name,
-            start,
-            len(function.code),
+            at(0),
+            _head_size(function),
             blocks,
             fn.slots[abi.FRAME].size,
             calls,
@@ -270,6 +297,17 @@ class _Linker:
             fn.signature,
             fn.loc,
         )
+
+
+def _slow(function: Assembled) -> range:
+    """The offsets that stay where the rest of the program's code is."""
+    fast = function.fast
+    return range(fast.start) if fast.start else range(fast.stop, len(function.code))
+
+
+def _head_size(function: Assembled) -> int:
+    """Of the part that lies in the same memory as the entry."""
+    return len(function.fast if 0 in function.fast else _slow(function))
 
 
 def _room(name: str, span: range) -> Section:

@@ -23,6 +23,7 @@ FORMAT_VERSION = 1
 
 _LARGEST = 2**28  # bytes of IR text
 _ARCHIVE_HEADER = 60
+_LEVEL_RANKS = ("0", "1", "s", "2", "3", "wcet")
 _RECORDED = {
     "level": str,
     "passes": list,
@@ -35,6 +36,8 @@ _RECORDED = {
     "machine": str,
     "stack_size": int,
     "parameters": list,
+    "scratchpad_size": int,
+    "max_growth": int,
 }
 
 
@@ -143,7 +146,7 @@ def inherit(options: Options, units: Sequence[Unit]) -> tuple[Options, list[str]
             remarks.append(f"the link's -O{given.level} overrides the objects' {key}")
             continue
         else:
-            chosen = max(found, key="01s23".index) if key == "level" else found[0]
+            chosen = max(found, key=_LEVEL_RANKS.index) if key == "level" else found[0]
             if len(found) > 1:
                 shown = " ".join(chosen) if isinstance(chosen, tuple) else chosen
                 what = key.replace("_", " ")

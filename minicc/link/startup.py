@@ -65,9 +65,12 @@ def _assemble(name: str, body: str) -> Assembled:
 
 @functools.lru_cache(maxsize=16)
 def start_code(
-    first: tuple[str, ...], main: str, is_main: bool, last: tuple[str, ...], copy_code: bool
+    first: tuple[str, ...], main: str, is_main: bool, last: tuple[str, ...], copied: str
 ) -> Assembled:
-    """Call `first`, then `main`, then `last`, which are given its result as the exit status."""
+    """Call `first`, then `main`, then `last`, which are given its result as the exit status.
+
+    `copied` names the area of code that runs from the scratchpad, if there is one.
+    """
     chain_one = f"a4 = lea a2, 64 \n {_link_word('a4')} \n a2 = st.w+ a2, 64, d0"
     steps = [
         _address("a10", "__stack_end"),
@@ -82,7 +85,7 @@ def start_code(
         _set(_FCX, "d0"),
         _address("a2", "__contexts_limit") + _link_word("a2"),
         _set(_LCX, "d0"),
-        _copy("text") if copy_code else "",
+        _copy(copied) if copied else "",
         _copy("data"),
         "d0 = mov 0 \n d1 = mov 0" + _fill("bss", "a2 = st.d+ a2, 8, e0"),
         *map(_call, first),

@@ -47,11 +47,12 @@ class Rounds:
         return None
 
     def repeat(self, count: int, factor: int, name: str) -> Block:
-        """Make a loop with `factor` copies out of one that is a single block of `count` rounds."""
+        """Make a loop with `factor` copies out of one whose latch leaves after `count` rounds."""
         for _ in range(count % factor):
             self.add_round(stays=True)
+        if self.open is None:  # folding has shown that another exit comes first
+            return self.first
         before, header, loc = self.open, self.fn.new_block(), self.loop.header.last.loc
-        assert before
         before.instrs += [Instr("mark", aux=Mark("enter", name), loc=loc), Instr("jump", loc=loc)]
         before.succs = [header]
         header.instrs = [Instr("mark", aux=Mark("iter", name), loc=loc)]
@@ -63,17 +64,27 @@ class Rounds:
         for _ in range(factor - 1):
             self.add_round(stays=True)
         self.add_round(stays=None)
-        redirect(header, self.open, header)
-        add_source(header, header, self.state)
+        if self.open:
+            latch = next((b for b in reversed(self.fn.blocks) if self.open in b.succs), None)
+            if latch and not self.open.instrs and not self.open.phis:
+                redirect(latch, self.open, header)
+            else:
+                latch = self.open
+                latch.instrs.append(Instr("jump", loc=loc))
+                latch.succs = [header]
+            add_source(header, latch, self.state)
         return header
 
     def add_round(self, stays: bool | None) -> None:
         """`stays` says whether the latch goes back to the header, if the caller knows."""
+        if self.open is None:
+            return
         header = self.loop.header
         values: _Values = {phi.dst: v for phi, v in zip(header.phis, self.state, strict=True)}
         # For each block, the open blocks that lead to its copy, by the block that they copy.
         arrivals: dict[Block, dict[Block, Block]] = {}
-        copy, self.open, self.folded_exit = self.open, None, False
+        copy: Block | None = self.open
+        self.open, self.folded_exit = None, False
         for block in self.loop.blocks:
             if block is not header:
                 copy = self.join(block, arrivals.get(block, {}), values)

@@ -153,7 +153,7 @@ class Pipeline:
         elif step == ALLOCATE:
             from minicc.targets.tricore.allocate.function import allocate
 
-            allocate(fn, self.ctx.module, check=self.hooks.verify)
+            allocate(fn, self.ctx.module, check=self.hooks.verify, advisors=self.ctx.advisors)
         else:
             return bool(_code(step).run(fn, self.ctx))
         return True

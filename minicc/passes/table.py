@@ -109,6 +109,7 @@ LEVELS = {
     "2": _without(_O3, "specialize", "loop-unswitch", "loop-unroll"),
     "3": _without(_O3),
     "s": _without(_O3, "specialize", "loop-unswitch", "loop-unroll", "div-const"),
+    "wcet": _without(_O3),  # `minicc.owcet` runs them several times
 }
 
 # No run of the first pass may follow a run of the second. High passes also come before low ones,

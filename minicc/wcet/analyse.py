@@ -162,11 +162,12 @@ def _assumptions(solver: Solver, loops: Sequence[LoopCost]) -> tuple[str, ...]:
     image = solver.image
     claimed = len({loop.name for loop in loops if loop.origin in CLAIMED})
     observed = _observed(solver, loops)
+    shared = " and the scratchpad" * any(s.name == ".scratchpad" for s in image.sections)
     found = {
         f"The timing model of the {image.machine.name} is right. No hardware has checked it.": True,
         "Nothing interrupts the call, and nothing else competes for memory.": True,
-        f"Code runs from {image.code_memory} memory, and all data lies in {image.data_memory}"
-        " memory, unless it is accessed as volatile.": True,
+        f"Code runs from {image.code_memory} memory{shared}, and all data lies in"
+        f" {image.data_memory} memory, unless it is accessed as volatile.": True,
         "The program stays within its objects and does not trap.": True,
         f"The bounds claimed for {claimed} loops are true.": claimed,
         "No input exceeds the counts that were observed in a run, and not proved.": observed,

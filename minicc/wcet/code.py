@@ -11,6 +11,7 @@ from minicc.errors import Diagnostic, InputError, Loc
 from minicc.ir.facts import CallPath
 from minicc.ir.graph import components
 from minicc.link.image import CallSite, CodeBlock, CodeFunction, Image
+from minicc.targets.tricore.isa import Insn
 from minicc.wcet.facts import Fact
 from minicc.wcet.pipeline import CONDITIONAL, Decoded, decode_block
 
@@ -60,8 +61,7 @@ class Code:
     def __init__(self, image: Image, fn: CodeFunction) -> None:
         self.fn = fn
         self.name = fn.name
-        code = image.code(fn)
-        self.nodes = [self.node(n, block, code) for n, block in enumerate(fn.blocks)]
+        self.nodes = [self.node(n, block, image.code(block)) for n, block in enumerate(fn.blocks)]
         if not self.nodes or self.nodes[0].address != fn.address:
             raise self.mismatch(fn.address)
         for node in self.nodes:
@@ -101,9 +101,7 @@ class Code:
         )
 
     def node(self, index: int, block: CodeBlock, code: bytes) -> Node:
-        start = block.address - self.fn.address
-        inside = 0 <= start <= start + block.size <= len(code)
-        body = decode_block(code[start : start + block.size]) if inside else None
+        body = decode_block(code) if len(code) == block.size else None
         if body is None:
             raise self.mismatch(block.address)
         return Node(index, block, body)
@@ -114,6 +112,8 @@ class Code:
         if last and (op == "j" or last.form.unit in CONDITIONAL):
             target = node.end - last.form.size + last.operands[-1]
             matches = addresses == ([target] if op == "j" else [target, node.end])
+        elif op == "ji" and (far := _far_target(node.body.insns)) is not None:
+            matches = addresses == [far]
         elif op == "ji":
             first = addresses[0] if addresses else -1
             matches = first >= node.end and addresses == [*range(first, addresses[-1] + 4, 4)]
@@ -141,6 +141,14 @@ class Code:
 
 
 _NOTHING = Decoded([], [])
+
+
+def _far_target(insns: Sequence[Insn]) -> int | None:
+    """Where the last instruction goes, if the two before it set its register to a constant."""
+    if [insn.form.op for insn in insns[-3:-1]] != ["movh.a", "lea"]:
+        return None
+    (upper, high), (whole, base, low), (used,) = (insn.operands for insn in insns[-3:])
+    return ((high << 16) + low) % 2**32 if upper == base and whole == used else None
 
 
 def site_owner(site: str) -> str:
@@ -176,15 +184,21 @@ class CallGraph:
             for n in node.body.calls:
                 insn, address = node.body.insns[n], node.address + node.body.offsets[n]
                 site = code.fn.calls.get(address, CallSite(()))
-                if insn.form.op == "calli":
-                    targets = self.targets(code, address, site)
-                elif address + insn.operands[0] in self.names:
-                    targets = (self.names[address + insn.operands[0]],)
+                targets: tuple[str, ...]
+                if insn.form.op == "call":
+                    targets = (self.callee(code, address, address + insn.operands[0]),)
+                elif site.far:
+                    targets = (self.callee(code, address, _far_target(node.body.insns[: n + 1])),)
                 else:
-                    raise InputError(f"'{name}' calls code that is no function", code.loc(address))
+                    targets = self.targets(code, address, site)
                 node.calls.append(Call(address, insn.form.size, site.site, targets))
                 code.callees.update(dict.fromkeys(targets))
         return code
+
+    def callee(self, code: Code, address: int, target: int | None) -> str:
+        if target is None or target not in self.names:
+            raise InputError(f"'{code.name}' calls code that is no function", code.loc(address))
+        return self.names[target]
 
     def targets(self, code: Code, address: int, site: CallSite) -> tuple[str, ...]:
         loc, functions = code.loc(address), self.image.functions

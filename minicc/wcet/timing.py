@@ -33,7 +33,11 @@ class Timing:
         self.data_stall = machine.memories[image.data_memory].cycles - 1
         self.volatile_stall = max(each.cycles for each in machine.memories.values()) - 1
         self.miss = machine.cache.miss
-        lowest = min(code.fn.address for code in graph.codes.values()) // machine.cache.line
+        nodes = [node for code in graph.codes.values() for node in code.nodes]
+        self.fast = {node for node in nodes if image.in_scratchpad(node.address)}
+        self.fast_stall = machine.memories["scratchpad"].cycles - 1
+        slow = (node.address // machine.cache.line for node in nodes if node not in self.fast)
+        lowest = min(slow, default=0)
         self.first_line = lowest - lowest % machine.cache.sets
         self.footprints: dict[Code | Loop[Node], Footprint] = {}
         self.hardware_loops: dict[str, int] = {}  # how many LOOPs a call can take, at most
@@ -48,7 +52,7 @@ class Timing:
         """The lines of some blocks, and of the callees that have been measured."""
         lines, size = 0, self.machine.cache.line
         for node in nodes if self.cached else ():
-            if node.end > node.address:
+            if node.end > node.address and node not in self.fast:
                 first, last = node.address // size, (node.end - 1) // size
                 lines |= (2 << last - first) - 1 << first - self.first_line
             for call in node.calls:
@@ -128,7 +132,9 @@ class Timing:
                     if new and new[0] == fetched[node]:
                         new = new[1:]
                     edge.arrive += stalls[target]
-                    if self.cached:
+                    if target in self.fast:
+                        edge.arrive += self.fast_stall * len(target.body.insns)
+                    elif self.cached:
                         edge.touches = [line % sets for line in new]
                     else:
                         edge.arrive += self.fetch_stall * len(
@@ -144,7 +150,7 @@ class Timing:
     def fetches(self, node: Node) -> list[int]:
         """The lines or words of a block, and again each that a call in it may have displaced."""
         unit = self.unit
-        if not unit or node.end == node.address:
+        if not unit or node.end == node.address or node in self.fast:
             return []
         units = list(range(node.address // unit, (node.end - 1) // unit + 1))
         for call in node.calls:
@@ -165,9 +171,8 @@ class Timing:
         fetched: dict[Node, int | None] = {}
         for node in code.nodes:
             last = node.calls[-1] if node.calls else None
-            if not self.unit or (
-                last and last.address + last.size == node.end and self.displaces(last)
-            ):
+            displaced = last and last.address + last.size == node.end and self.displaces(last)
+            if not self.unit or displaced or node in self.fast:
                 fetched[node] = None
             elif node.end > node.address:
                 fetched[node] = (node.end - 1) // self.unit

@@ -1,6 +1,5 @@
 import random
 import re
-import re
 import subprocess
 import sys
 from pathlib import Path

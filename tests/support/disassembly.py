@@ -37,7 +37,7 @@ def check_instruction(insn, address):
 
 def check_image(image):
     """Check every instruction of every function, and the start-up code. Returns how many."""
-    runs = [(fn.address, image.code(fn)) for fn in image.functions.values()]
+    runs = [(b.address, image.code(b)) for fn in image.functions.values() for b in fn.blocks]
     for section in image.sections:
         if section.executable and 0 <= image.start - section.address < section.size:
             end = min((at for at, _ in runs if at >= image.start), default=2**32)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from minicc.advice.features import log
 from minicc.advice.licm import survey
-from minicc.advice.licm.survey import chain, group, kind, latency, log, pipe, users
+from minicc.advice.licm.survey import chain, group, kind, latency, pipe, users
 from minicc.ir.core import Addr, Instr
 from minicc.passes.low.licm import Hoist
 from minicc.targets.tricore.lowir import BRANCHES, STORES, TIED, is_virtual

@@ -6,7 +6,8 @@ import functools
 import math
 from collections.abc import Callable
 
-from minicc.advice.licm.survey import group, in_block, later, log, loop_survey, pipe
+from minicc.advice.features import log
+from minicc.advice.licm.survey import group, in_block, later, loop_survey, pipe
 from minicc.ir.core import Block
 from minicc.passes.low.licm import Hoist
 from minicc.passes.low.loop_view import View

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from minicc.advice.licm.survey import group, log, register_class, rivals, use_frequency
+from minicc.advice.features import log
+from minicc.advice.licm.survey import group, register_class, rivals, use_frequency
 from minicc.ir.core import Block
 from minicc.passes.low.licm import Hoist
 from minicc.passes.low.loop_view import count_classes

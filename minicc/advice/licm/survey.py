@@ -7,13 +7,12 @@ whatever is kept from one question to the next must not depend on which moves ca
 from __future__ import annotations
 
 import functools
-import math
 from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 from weakref import WeakKeyDictionary
 
-from minicc.advice.features import register
+from minicc.advice import features
 from minicc.ir.core import Block, Instr, Operand
 from minicc.passes.low.licm import Hoist
 from minicc.targets.tricore.isa import FORMS
@@ -31,12 +30,7 @@ _KINDS = {
 
 
 def group(name: str) -> Callable[[str, str, Callable[[Hoist], float]], None]:
-    """A function that registers features of this group: name, summary and how to compute it."""
-    return lambda feature, summary, compute: register("licm", feature, name, summary, compute)
-
-
-def log(count: float) -> float:
-    return math.log2(1 + count)
+    return features.group("licm", name)
 
 
 def kind(instr: Instr) -> str:

@@ -150,7 +150,10 @@ class _Converter:
         if block is None:
             arm.results = [incoming(phi, head) for phi in join.phis] if join else []
             return True
-        if len(block.instrs) > self.longest_arm or block.last.op not in ("jump", "ret"):
+        is_warm = self.module.profile and self.module.profile.is_warm(head.last.loc)
+        if len(block.instrs) > self.longest_arm * (2 if is_warm else 1):
+            return False
+        if block.last.op not in ("jump", "ret"):
             return False
         # The values of an arm that heads a loop can be read beyond the join's phis.
         if block in self.headers:

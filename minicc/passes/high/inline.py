@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from minicc.advice.advisor import Advice
 from minicc.analysis.calls import CallGraph, callee_of, fits
 from minicc.analysis.costs import Heat, code_size, instr_size
+from minicc.errors import Loc
 from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand, Reg
 from minicc.ir.edit import Builder, clone_blocks, remove_unreachable, rename_source, substitute
 from minicc.ir.facts import CallPath
@@ -29,24 +31,68 @@ class Candidate(NamedTuple):
     is_last: bool  # nothing else needs the callee
     hinted: bool
 
+    @property
+    def growth(self) -> int:
+        return self.size - self.call_size - 1
 
-def pays(candidate: Candidate, ctx: Context) -> bool:
-    """A copy costs about a cycle an instruction, once, to fetch it into the cache."""
-    growth = candidate.size - candidate.call_size - 1
-    if growth <= 0 or (candidate.is_last and candidate.size <= _LARGEST_MOVE):
-        return True
-    if ctx.size or candidate.size > ctx.parameters["inline-size"] * (1 + candidate.hinted):
-        return False
-    saved = _CALL_CYCLES + candidate.call_size + 4 * candidate.constants
-    calls = ctx.parameters["inline-calls"] * (1 + candidate.hinted)
-    return growth <= saved * min(candidate.heat, calls)
+    @property
+    def saving(self) -> int:
+        """Cycles, for each call."""
+        return _CALL_CYCLES + self.call_size + 4 * self.constants
+
+
+class Inline:
+    """The question: should this call become a copy of its callee?"""
+
+    decision = "inline"
+    needs = ()
+
+    def __init__(
+        self, inliner: Inliner, caller: Function, call: Instr, callee: Function, it: Candidate
+    ) -> None:
+        self.inliner = inliner
+        self.caller = caller
+        self.call = call
+        self.callee = callee
+        self.candidate = it
+
+    @property
+    def function(self) -> str:
+        return self.caller.name
+
+    @property
+    def key(self) -> str:
+        return "/".join((*self.call.call.site, self.callee.name))
+
+    @property
+    def loc(self) -> Loc:
+        return self.call.loc
+
+    @property
+    def text(self) -> str:
+        return f"inline '{self.callee.name}', of {self.candidate.size} instructions"
+
+    def rule(self) -> Advice:
+        """A copy costs about a cycle an instruction, once, to fetch it into the cache."""
+        ctx, candidate = self.inliner.ctx, self.candidate
+        if candidate.growth <= 0:
+            return Advice(True, "the copy is no larger than the call")
+        if candidate.is_last and candidate.size <= _LARGEST_MOVE:
+            return Advice(True, "nothing else calls it")
+        if ctx.size or candidate.size > ctx.parameters["inline-size"] * (1 + candidate.hinted):
+            return Advice(False, "it is too large")
+        calls = min(candidate.heat, ctx.parameters["inline-calls"] * (1 + candidate.hinted))
+        price = ctx.module.profile.price if ctx.module.profile else 1
+        if candidate.growth <= candidate.saving * min(calls, candidate.heat / price):
+            return Advice(True, f"about {candidate.heat} calls repay the copy")
+        return Advice(False, f"about {candidate.heat} calls do not repay the copy soon enough")
 
 
 def run_module(module: Module, ctx: Context) -> bool:
     graph = CallGraph(module)
     if not any(graph.sites.values()):
         return False
-    inliner = _Inliner(module, graph, ctx)
+    inliner = Inliner(module, graph, ctx)
     return sum(inliner.expand(fn) for fn in graph.bottom_up if graph.callees[fn.name]) > 0
 
 
@@ -54,7 +100,7 @@ def _frame_size(fn: Function) -> int:
     return sum(slot.size for slot in fn.slots.values())
 
 
-class _Inliner:
+class Inliner:
     def __init__(self, module: Module, graph: CallGraph, ctx: Context) -> None:
         self.module = module
         self.graph = graph
@@ -103,11 +149,14 @@ class _Inliner:
             is_last=self.calls[name] == 1 and not self.graph.has_unseen_callers(callee),
             hinted="inline" in callee.attrs,
         )
-        growth = candidate.size - candidate.call_size - 1
+        growth = candidate.growth
         if "always_inline" in callee.attrs:
             if self.sizes[fn.name] + growth > _LARGEST_FORCED:
                 return None
-        elif not (self.has_room(fn, name, growth, candidate) and pays(candidate, self.ctx)):
+        elif not (
+            self.has_room(fn, name, growth, candidate)
+            and self.ctx.advisors.ask(Inline(self, fn, call, callee, candidate))
+        ):
             return None
         self.sizes[fn.name] += growth
         self.frames[fn.name] += self.frames[name]

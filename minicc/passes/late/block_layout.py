@@ -7,7 +7,7 @@ unconditional jump is turned so that it ends in its test.
 
 from __future__ import annotations
 
-from minicc.analysis.frequency import Frequencies
+from minicc.analysis.frequency import Frequencies, frequencies
 from minicc.analysis.loops import Loop, Loops
 from minicc.ir.core import Block, Function
 from minicc.passes.context import Context
@@ -19,7 +19,7 @@ def run(fn: Function, ctx: Context) -> bool:
     if len(fn.blocks) < 3:
         return False
     loops = Loops(fn.entry)
-    order = _topological(fn, loops, Frequencies(loops, ctx.module.loops))
+    order = _topological(fn, loops, frequencies(fn, loops, ctx.module))
     hollow = hollow_blocks(fn)
     position = {block: n for n, block in enumerate(order)}
     for loop in loops.all:

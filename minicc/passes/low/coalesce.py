@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
-from minicc.analysis.frequency import Frequencies
+from minicc.analysis.frequency import frequencies
 from minicc.analysis.liveness import Liveness, Ranges
 from minicc.analysis.loops import Loops
 from minicc.ir.core import Function, Operand, Reg
@@ -47,7 +47,7 @@ def run(fn: Function, ctx: Context) -> bool:
 
 
 def _moves(fn: Function, ctx: Context) -> list[tuple[float, Reg, Reg]]:
-    frequency = Frequencies(Loops(fn.entry), ctx.module.loops)
+    frequency = frequencies(fn, Loops(fn.entry), ctx.module)
     moves: list[tuple[float, Reg, Operand]] = []
     for block in fn.blocks:
         for phi in block.phis:

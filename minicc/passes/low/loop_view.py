@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
-from minicc.analysis.frequency import Frequencies
+from minicc.analysis.frequency import frequencies
 from minicc.analysis.liveness import Liveness
 from minicc.analysis.loops import Loop, Loops
 from minicc.ir.core import Block, Function, Instr, Operand, Reg
@@ -41,7 +41,7 @@ class View:
         self.fn = fn
         self.ctx = ctx
         self.loops = loops
-        self.frequencies = Frequencies(loops, ctx.module.loops)
+        self.frequencies = frequencies(fn, loops, ctx.module)
         self.defs = fn.definitions()
         self.users = users(fn)
         self.home = {instr: block for block in fn.blocks for instr in block.phis + block.instrs}

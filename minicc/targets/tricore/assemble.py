@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from minicc.errors import Loc
-from minicc.ir.core import Addr, Block, Function, Instr, Operand
+from minicc.ir.core import Addr, Block, Function, Instr, Operand, Reg
 from minicc.ir.facts import Mark
 from minicc.targets.tricore import abi
 from minicc.targets.tricore.errata import nops_between
 from minicc.targets.tricore.isa import Form, Insn
 from minicc.targets.tricore.lowir import ACCESSES, BRANCHES, INVERTED, NEAR, SHORT, choose_form
 
+FAR = "far"  # the type of a call or jump into another memory, and of what sets up its address
 _NO_CODE = ("mark", "barrier", "jump", "trap")
 
 
@@ -22,11 +23,12 @@ def _numbers(operands: tuple[Operand, ...]) -> list[int]:
 class Line:
     """One machine instruction. `symbol` and `target` are still to be put into its operands."""
 
-    __slots__ = ("form", "instr", "offset", "operands", "symbol", "target")
+    __slots__ = ("callee", "form", "instr", "offset", "operands", "symbol", "target")
 
-    def __init__(self, instr: Instr, target: Piece | None = None) -> None:
+    def __init__(self, instr: Instr, target: Piece | None = None, callee: str = "") -> None:
         self.instr = instr
         self.target = target
+        self.callee = callee  # of a call that is not indirect in the source
         self.offset = 0
         self.symbol: tuple[int, Addr] | None = None  # its position among the operands
         operands = [*instr.dsts, *instr.args]
@@ -98,6 +100,7 @@ class Assembled(NamedTuple):
     pieces: list[Piece]  # those with a place first, in order
     lines: list[Line]
     code: bytes
+    fast: range = range(0)  # the offsets that run from the scratchpad: a head or a tail
 
 
 def hollow_blocks(fn: Function) -> set[Block]:
@@ -105,7 +108,9 @@ def hollow_blocks(fn: Function) -> set[Block]:
     hollow = {
         block
         for block in fn.blocks[1:]
-        if block.last.op == "jump" and all(instr.op in _NO_CODE for instr in block.instrs)
+        if block.last.op == "jump"
+        and block.last.type != FAR
+        and all(instr.op in _NO_CODE for instr in block.instrs)
     }
     visited: dict[Block, Block] = {}
     for start in fn.blocks:
@@ -150,6 +155,7 @@ class _Flattener:
         self, fn: Function, pieces: dict[Block, Piece], far: set[tuple[str, Piece]]
     ) -> None:
         self.blocks = [block for block in fn.blocks if not pieces[block].hollow]
+        self.name = fn.name
         self.pieces = pieces
         self.far = far  # the edges that a conditional jump cannot reach across
         self.size = SHORT if any(instr.type == SHORT for instr in fn.instrs()) else ""
@@ -160,7 +166,12 @@ class _Flattener:
             piece, last = self.pieces[block], block.last
             self.placed.append(piece)
             piece.succs = [self.pieces[succ] for succ in block.succs]
-            piece.lines = [_line(instr) for instr in block.instrs[:-1] if instr.op not in _NO_CODE]
+            piece.lines = []
+            for instr in block.instrs[:-1]:
+                if instr.op == "call":
+                    piece.lines += _call(instr)
+                elif instr.op not in _NO_CODE:
+                    piece.lines.append(Line(instr))
             after = self.pieces[following] if following else None
             if last.op in BRANCHES:
                 self.branch(piece, last, after)
@@ -168,6 +179,8 @@ class _Flattener:
                 self.table(piece, last)
             elif last.op == "ret":
                 piece.lines.append(Line(Instr("ret", last.type, loc=last.loc)))
+            elif last.type == FAR:
+                self.leap(piece, last)
             elif last.op == "jump" and piece.succs[0].resolve() is not after:
                 piece.lines.append(Line(Instr("j", self.size, loc=last.loc), piece.succs[0]))
         return self.placed
@@ -192,6 +205,12 @@ class _Flattener:
         piece.lines.append(Line(jump, taken))
         piece.succs = [taken, otherwise]
 
+    def leap(self, piece: Piece, jump: Instr) -> None:
+        (reg,), (target,) = jump.uses(), piece.succs
+        target.label = f".L{self.name}.{target.name}.far"
+        piece.lines += _far_address(reg, Addr(target.label), jump.loc)
+        piece.lines.append(Line(Instr("ji", SHORT, (), [reg], None, jump.loc)))
+
     def table(self, piece: Piece, table: Instr) -> None:
         address, label = table.args
         assert isinstance(label, Addr)
@@ -203,11 +222,24 @@ class _Flattener:
         piece.succs[0].label = label.name
 
 
-def _line(instr: Instr) -> Line:
-    if instr.op != "call":
-        return Line(instr)
-    op = "call" if isinstance(instr.args[0], Addr) else "calli"
-    return Line(Instr(op, "", (), instr.args[:1], instr.aux, instr.loc))
+def _call(call: Instr) -> list[Line]:
+    def line(op: str, to: Operand, callee: str) -> Line:
+        return Line(Instr(op, "", (), [to], call.aux, call.loc), callee=callee)
+
+    to = call.args[0]
+    if not isinstance(to, Addr):
+        return [line("calli", to, "")]
+    if call.type != FAR:
+        return [line("call", to, to.name)]
+    reg = abi.A[2]  # it carries no argument, and no call keeps it
+    return [*_far_address(reg, to, call.loc), line("calli", reg, to.name)]
+
+
+def _far_address(reg: Reg, address: Addr, loc: Loc) -> list[Line]:
+    return [
+        Line(Instr("movh.a", FAR, (reg,), [address], None, loc)),
+        Line(Instr("lea", FAR, (reg,), [reg, address], None, loc)),
+    ]
 
 
 def _avoid_errata(pieces: list[Piece]) -> list[Piece]:

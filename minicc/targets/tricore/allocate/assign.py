@@ -9,12 +9,16 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from minicc.analysis.liveness import Ranges
 from minicc.ir.core import Block, Function, Instr, Operand, Reg
 from minicc.targets.tricore.abi import CELLS, LOWER, NUMBER, A, D, E
 from minicc.targets.tricore.isa import FORMS
+
+if TYPE_CHECKING:
+    from minicc.targets.tricore.allocate.ranking import Ranking
 
 # The registers of arguments and results come last, to be free for the values that prefer them.
 _CHOICES = {
@@ -126,12 +130,15 @@ class Assigner:
                 self.busy[cell][start:end] = b"\1" * (end - start)
                 self.begins[cell][start] = 1
 
-    def run(self, unspillable: Collection[Reg], cheap: Collection[Reg]) -> list[Reg]:
+    def run(
+        self, unspillable: Container[Reg], cheap: Container[Reg], ranking: Ranking
+    ) -> list[Reg]:
         """Fill in `assigned`, and return the registers that did not fit."""
         queue = []
         for value in self.values.values():
             length = sum(end - start for start, end in value.spans)
             value.worth = value.accesses / (length + 40) / (2 if value.reg in cheap else 1)
+            value.worth *= ranking.scales.get(value.reg, 1)
             if value.reg in unspillable:
                 value.worth = math.inf
             queue.append(self.ticket(value))
@@ -141,6 +148,8 @@ class Assigner:
             value = heapq.heappop(queue)[-1]
             reg = next((reg for reg in self.preferences(value) if self.is_free(reg, value)), None)
             if reg is None:
+                if ranking.wants(value):
+                    ranking.rank(self, value, cheap)
                 reg, victims = self.cheapest_eviction(value)
                 for victim in victims:
                     self.mark(victim, self.assigned.pop(victim.reg), 0)

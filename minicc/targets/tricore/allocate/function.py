@@ -4,23 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from minicc.analysis.frequency import Frequencies
+from minicc.advice.advisor import Advisors
+from minicc.analysis.frequency import frequencies
 from minicc.analysis.liveness import Liveness, Ranges
 from minicc.analysis.loops import Loops
 from minicc.ir.core import Function, Module, Operand, Reg
 from minicc.targets.tricore import abi
 from minicc.targets.tricore.allocate.assign import Assigner
 from minicc.targets.tricore.allocate.prepare import prepare
+from minicc.targets.tricore.allocate.ranking import Ranking
 from minicc.targets.tricore.allocate.spill import Spiller
 from minicc.targets.tricore.frame import SCRATCH, finish_frame, needs_scratch
 
 
-def allocate(fn: Function, module: Module, *, check: bool = False) -> None:
+def allocate(
+    fn: Function, module: Module, *, check: bool = False, advisors: Advisors | None = None
+) -> None:
     """Afterwards the function has physical registers, a frame, and only machine instructions."""
     original = fn.copy()
     for reserved in ([abi.frame_base(fn)], [abi.frame_base(fn), SCRATCH]):
         origins = dict(zip(fn.instrs(), original.instrs(), strict=True)) if check else {}
-        assign_registers(fn, module, reserved)
+        assign_registers(fn, module, reserved, advisors)
         if SCRATCH in reserved or not needs_scratch(fn):
             break
         vars(fn).update(vars(original.copy()))
@@ -32,15 +36,20 @@ def allocate(fn: Function, module: Module, *, check: bool = False) -> None:
     fn.stage = "late"
 
 
-def assign_registers(fn: Function, module: Module, reserved: Collection[Reg]) -> None:
+def assign_registers(
+    fn: Function, module: Module, reserved: Collection[Reg], advisors: Advisors | None = None
+) -> None:
     prepare(fn)
     loops = Loops(fn.entry)
-    frequency = Frequencies(loops, module.loops).block
+    frequency = frequencies(fn, loops, module).block
     spiller = Spiller(fn, loops)
+    # Only the first round asks: later ones hold pieces that depend on the answers.
+    ranking = Ranking(fn, advisors or Advisors(), loops, frequency)
     while True:
         liveness = Liveness(fn, abi.NUMBER)
         assigner = Assigner(fn, Ranges(fn, liveness), frequency, reserved)
-        failed = assigner.run(spiller.unspillable, spiller.constants)
+        failed = assigner.run(spiller.unspillable, spiller.constants, ranking)
+        ranking.is_open = False
         if not failed:
             break
         assert spiller.unspillable.isdisjoint(failed), "an instruction needs too many registers"

@@ -9,7 +9,7 @@ import numpy as np
 
 from minicc.errors import Loc
 from minicc.ir.facts import CallPath, LoopFact
-from minicc.link.image import CodeFunction, Image
+from minicc.link.image import CodeBlock, CodeFunction, Image
 from minicc.targets.tricore.isa import decode
 from minicc.targets.tricore.simulator import follow
 from minicc.targets.tricore.simulator.follow import Event
@@ -62,10 +62,9 @@ def _loop_limit(fact: LoopFact | None) -> int:
 
 def _indirect_calls(image: Image, fn: CodeFunction) -> Iterator[tuple[int, int]]:
     """The address of each, and the address that it returns to."""
-    code = image.code(fn) if fn.calls else b""
-    for address in sorted(fn.calls):
-        insn = decode(code, address - fn.address)
-        if insn and insn.form.op == "calli":
+    for address, site in sorted(fn.calls.items()):
+        insn = decode(image.code(CodeBlock(address, 4, ())), 0)
+        if insn and insn.form.op == "calli" and not site.far:
             yield address, address + insn.form.size
 
 
@@ -117,6 +116,7 @@ class Monitor:
 
     def _tabulate_sites(self, image: Image) -> None:
         found = [(fn, *site) for fn in self._code for site in _indirect_calls(image, fn)]
+        found.sort(key=lambda site: site[1])  # one function may lie in two memories
         self._sites = [(fn, address) for fn, address, _ in found]
         self._returns = np.array([back for _, _, back in found], np.int64)
         self._targets = np.zeros((len(found), len(self._code)), np.uint8)

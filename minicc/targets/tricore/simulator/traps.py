@@ -22,9 +22,10 @@ def line_at(fn: CodeFunction, address: int) -> Loc:
 
 
 def _function_at(image: Image, address: int) -> CodeFunction | None:
-    return next(
-        (fn for fn in image.functions.values() if 0 <= address - fn.address < fn.size), None
-    )
+    for fn in image.functions.values():
+        if any(0 <= address - block.address < block.size for block in fn.blocks):
+            return fn
+    return None
 
 
 def locate(board: Board, cause: str, address: int | None) -> Trap:

@@ -1,0 +1,25 @@
+"""What an earlier build's worst path says about the program. It guides costs, never correctness.
+
+Counts are for one run of the entry, and belong to the source, so they outlast any change of code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from minicc.errors import Loc
+from minicc.ir.facts import LoopFact
+
+_WARM = 16  # runs
+
+
+class Profile(NamedTuple):
+    loops: dict[str, LoopFact]  # with the average iterations as `max`
+    entries: Mapping[str, float]  # by loop; 0 for one that the entry cannot reach
+    calls: Mapping[tuple[str, int], float]  # by line, for those that were not inlined
+    branches: Mapping[tuple[str, int], float]  # by line
+    price: float  # the cycles that one more instruction of code must save
+
+    def is_warm(self, branch: Loc) -> bool:
+        return self.branches.get(branch[:2], 0) >= _WARM * self.price

@@ -1,0 +1,105 @@
+"""The ways in which -Owcet builds a program, or some of its functions, again."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from minicc.advice.advisor import Advisor, Advisors
+from minicc.advice.choose import shipped_model
+from minicc.advice.model import ModelAdvisor, read_model
+from minicc.advice.policies import BASELINES
+from minicc.build import Build
+from minicc.owcet import feedback
+from minicc.owcet.interleave import interleave
+from minicc.owcet.version import Version
+from minicc.passes.pipeline import ALLOCATE, blame
+from minicc.targets.tricore.assemble import Assembled
+
+_BYTES = 3.2  # of an average instruction
+_PRICE = 1e-5  # of the bound, for each new instruction: a thousand must save 1%
+_WARM = 1e-3  # the share of the bound that makes a block worth interleaving
+_BOLD = {
+    "inline-size": 400,
+    "inline-calls": 100,
+    "specialize-size": 800,
+    "unroll-rounds": 64,
+    "unroll-size": 1600,
+    "unroll-body": 120,
+}
+
+
+class Recipe(NamedTuple):
+    """A way through the back end."""
+
+    policies: Mapping[str, str]  # by decision
+    extra: int  # registers, for `interleave`
+
+
+RECIPES = (
+    Recipe({}, 4),
+    Recipe({"licm": "always"}, 1),
+    Recipe({"licm": "learned", "spill": "learned"}, 8),
+)
+
+
+@functools.cache
+def _advisor(decision: str, policy: str) -> Advisor | None:
+    """A shipped model serves only if it beat the rule on the programs left out of its training."""
+    if policy != "learned":
+        return BASELINES[policy]
+    model = read_model(shipped_model(decision))
+    score = model.about["score"]
+    return ModelAdvisor(model) if score["model"] < score["rule"] else None
+
+
+def _advise(build: Build, policies: Mapping[str, str]) -> None:
+    """What the user chose stays."""
+    ctx = build.pipeline.ctx
+    ours = {name: each for name, policy in policies.items() if (each := _advisor(name, policy))}
+    ctx.advisors = Advisors(ours | ctx.advisors.by_decision)
+
+
+class Draft:
+    """One run of the high passes from `start`, finished as -O3 would finish it."""
+
+    def __init__(self, start: Build) -> None:
+        self.start = start
+        build = start.copy()
+        steps = build.pipeline.steps
+        build.pipeline.run(until=next(s for s in steps if s in ("licm", "coalesce", ALLOCATE)))
+        self.waiting = build.copy()
+        self.program = build.program(build.assemble())
+
+    def guided(self, version: Version, growth: int, byte_price: float) -> Draft:
+        """A draft that spends up to `growth` bytes where the worst path repays them."""
+        start = self.start.copy()
+        ctx, room = start.pipeline.ctx, int(growth / _BYTES)
+        price = max(1, _PRICE * version.wcet, _BYTES * byte_price)
+        ctx.module.profile = feedback.profile(version, price)
+        budgets = {"inline-growth": room // 2 + 400, "unroll-growth": room + 400}
+        ctx.parameters = ctx.parameters | _BOLD | budgets | dict(start.options.parameters)
+        _advise(start, {"inline": "learned", "unroll": "learned"})
+        draft = Draft(start)
+        draft.waiting.pipeline.ctx.advisors = self.waiting.pipeline.ctx.advisors
+        return draft
+
+    def rebuilt(
+        self, names: Sequence[str], version: Version, recipe: Recipe
+    ) -> dict[str, Assembled]:
+        """These functions, through the back end again with the counts of their blocks."""
+        build = self.waiting.only(names).copy()
+        _advise(build, recipe.policies)
+        functions = build.pipeline.ctx.module.functions
+        for name, fn in functions.items():
+            weights = version.weights[name]
+            fn.weights = {b.name: weights[b.name] for b in fn.blocks if b.name in weights}
+        build.pipeline.run(until=ALLOCATE)
+        for name, fn in functions.items():
+            least = _WARM * version.wcet
+            hot = [b for b in fn.blocks if fn.weights.get(b.name, 0) * len(b.instrs) > least]
+            with blame("interleave", name):
+                interleave(fn, hot, build.target.machine, recipe.extra)
+            build.pipeline.verify("interleave", fn)
+        return build.assemble()

@@ -1,0 +1,33 @@
+"""Turns a version's worst path into the profile that the next build's passes read."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from minicc.ir.profile import Profile
+from minicc.owcet.version import Version
+from minicc.targets.tricore.lowir import BRANCHES
+
+
+def profile(version: Version, price: float) -> Profile:
+    marks: dict[tuple[str, str], float] = defaultdict(float)
+    calls: dict[tuple[str, int], float] = defaultdict(float)
+    branches: dict[tuple[str, int], float] = defaultdict(float)
+    for name, function in version.program.functions.items():
+        weights = version.weights.get(name, {})
+        for block in function.fn.blocks:
+            runs = weights.get(block.name, 0.0)
+            for instr in block.instrs:
+                if instr.op == "mark":
+                    marks[instr.mark.kind, instr.mark.name] += runs
+                elif instr.op == "call" or instr.op in BRANCHES:
+                    (calls if instr.op == "call" else branches)[instr.loc[:2]] += runs
+    # The compiler's own loops are numbered afresh in each build.
+    facts = {name: f for name, f in version.program.loops.items() if f.kind != "compiler"}
+    entries = {name: marks["enter", name] for name in facts if ("enter", name) in marks}
+    loops = {
+        name: facts[name]._replace(max=max(1, round(marks["iter", name] / entries[name])))
+        for name in entries
+        if entries[name] and marks["iter", name]
+    }
+    return Profile(loops, entries, dict(calls), dict(branches), price)

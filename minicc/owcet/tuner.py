@@ -1,0 +1,210 @@
+"""The steps of -Owcet. Each is kept only if the bound falls, so none can lose to -O3."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from minicc.advice.advisor import Advisors
+from minicc.build import Build
+from minicc.errors import Diagnostic, InputError
+from minicc.link.image import Image
+from minicc.link.linker import Program, link
+from minicc.options import MAX_GROWTH
+from minicc.owcet import placement, scratchpad
+from minicc.owcet.drafts import RECIPES, Draft
+from minicc.owcet.straighten import straighten
+from minicc.owcet.version import Version
+from minicc.passes.pipeline import blame
+from minicc.targets.tricore.assemble import Assembled
+
+_HOT = 0.005  # the share of the bound that makes a function worth building again
+_ROUNDS = 3  # of scratchpad allocation
+
+Functions = Mapping[str, Assembled]
+
+
+class Step(NamedTuple):
+    """The best program so far."""
+
+    name: str
+    image: Image
+    wcet: int
+
+
+class Tuned(NamedTuple):
+    image: Image
+    draft: Draft  # that it came from
+    functions: Functions  # before any was moved to the scratchpad
+    steps: list[Step]  # none if the program has no bound
+
+    def finished(self) -> Build:
+        """A build that has run all its passes, and holds the chosen functions."""
+        build = self.draft.waiting.copy()
+        build.pipeline.steps = []
+        module = build.pipeline.ctx.module
+        module.functions = {name: self.functions[name].fn for name in module.functions}
+        return build
+
+
+def tune(build: Build) -> Tuned:
+    """`build` stands before its first pass. It gains a warning if the program has no bound."""
+    ctx, steps = build.pipeline.ctx, build.pipeline.steps
+    if build.options.level == "wcet":  # most of what is decided is thrown away again
+        ctx.advisors = Advisors(ctx.advisors.by_decision)
+    build.pipeline.run(until="inline" if "inline" in steps else steps[0])
+    draft = Draft(build)
+    try:
+        plain = Version(draft.program, build.target)
+    except InputError as error:
+        with blame("link"):
+            image = link(draft.program, build.target)  # raises if it was the link that failed
+        build.warnings += build.options.remark(_unbounded(build, error))
+        return Tuned(image, draft, draft.program.functions, [])
+    return _Tuner(draft, plain).run()
+
+
+def _unbounded(build: Build, error: InputError) -> str:
+    first = next(each for each in error.diagnostics if each.severity == "error")
+    result = "this is the code of -O3" if build.options.level == "wcet" else "it is as usual"
+    return (
+        f"'{build.entry}' has no bound, so {result}, with nothing in the scratchpad"
+        f" ({first.loc or 'minicc'}: {first.message}); `minicc wcet` lists what is missing"
+    )
+
+
+def _size(program: Program) -> int:
+    return sum(len(function.code) for function in program.functions.values())
+
+
+class _Tuner:
+    def __init__(self, draft: Draft, plain: Version) -> None:
+        self.options = options = draft.start.options
+        self.draft = self.first = draft
+        self.plain = self.best = self.unsplit = plain
+        # Growth must not move the data to slower memory.
+        self.target = plain.target._replace(data_memory=plain.image.data_memory)
+        self.room = options.scratchpad_size or 0
+        if options.scratchpad_size is None and self.target.code_memory != "scratchpad":
+            self.room = self.target.machine.memories["scratchpad"].size
+        self.growth = MAX_GROWTH if options.max_growth is None else options.max_growth
+        self.largest = _size(plain.program) + self.growth
+        self.all_fast = False  # whether the whole program runs from the scratchpad
+        self.steps: list[Step] = []
+
+    def run(self) -> Tuned:
+        is_wcet = self.options.level == "wcet"
+        self.note(f"-O{'3' if is_wcet else self.options.level or '0'}")
+        if is_wcet:
+            self.move_all()
+            self.rebuild_program()
+            self.rebuild_functions()
+            self.lay_out_blocks()
+            self.place_functions()
+        if self.room and not self.all_fast:
+            self.allocate_scratchpad()
+        else:
+            self.unsplit = self.best
+        return Tuned(self.best.image, self.draft, self.unsplit.program.functions, self.steps)
+
+    def note(self, name: str) -> None:
+        wcet, image = self.best.wcet, self.best.image
+        if explain := self.options.explain:
+            before = self.steps[-1].wcet if self.steps else wcet
+            verb = "saves" if wcet <= before else "costs"  # smaller code may win in the scratchpad
+            saved = f"{verb} {abs(before - wcet):,} cycles ({abs(1 - wcet / before):.1%}), leaving"
+            message = f"{name} {saved if self.steps else 'gives'} a bound of {wcet:,} cycles"
+            message += f" and {image.code_size:,} bytes of code"
+            explain(Diagnostic("wcet", message, image.functions[image.entry].loc))
+        self.steps.append(Step(name, image, wcet))
+
+    def offer(self, program: Program) -> Version | None:
+        """Keep the program if it is the best so far. None if it is too large or has no bound."""
+        if _size(program) > self.largest:
+            return None
+        try:
+            version = Version(scratchpad.whole(program) if self.all_fast else program, self.target)
+        except InputError:
+            return None
+        if version.wcet < self.best.wcet:
+            self.best = version
+        return version
+
+    def offer_functions(self, base: Version, variants: Iterable[Functions]) -> None:
+        """Try each set of functions in place of the base's, and then the best of each function."""
+        versions = [base]
+        for variant in variants:
+            if any(new.code != base.program.functions[n].code for n, new in variant.items()):
+                versions += filter(None, [self.offer(base.replacing(variant))])
+        leader = self.best
+        mixed = {}
+        for name in base.reached:
+            costs = {version: version.cost_of(name) for version in (leader, *versions)}
+            if (cheapest := min(costs, key=costs.__getitem__)) is not leader:
+                mixed[name] = cheapest.program.functions[name]
+        if mixed:
+            self.offer(leader.replacing(mixed))
+
+    def move_all(self) -> None:
+        """If there is room to spare, all later choices are made for the scratchpad's timing."""
+        if self.room and _size(self.plain.program) + self.growth // 2 + 8 <= self.room:
+            self.all_fast = True
+            self.offer(self.plain.program)
+            self.all_fast = self.best is not self.plain
+            self.largest = min(self.largest, self.room - 8) if self.all_fast else self.largest
+            self.note("the scratchpad")
+
+    def rebuild_program(self) -> None:
+        """If the first try overflows the cache or the cap, a more modest one follows."""
+        base = self.best
+        crowded = self.room and not self.all_fast
+        price = scratchpad.price(base, self.room) if crowded else 0
+        for growth in (self.growth, self.growth // 4):
+            draft = self.first.guided(base, growth, price)
+            version = self.offer(draft.program)
+            if version and price:
+                self.best = min(base, version, key=self.with_scratchpad)
+            if self.best is version:
+                self.draft = draft
+            was_modest = version and version.image.code_size - base.image.code_size <= growth // 4
+            if self.best is version or was_modest:
+                break
+        self.note("inlining and unrolling by the worst path")
+
+    def with_scratchpad(self, version: Version) -> int:
+        return scratchpad.allocate(version, self.room, 1).wcet
+
+    def hot(self) -> list[str]:
+        functions = self.best.analysis.functions
+        return [each.name for each in functions if each.own >= _HOT * self.best.wcet]
+
+    def rebuild_functions(self) -> None:
+        base, own = self.best, self.draft.waiting.pipeline.ctx.module.functions
+        if names := [name for name in self.hot() if name in own]:
+            self.offer_functions(base, (self.draft.rebuilt(names, base, r) for r in RECIPES))
+        self.note("hoisting, interleaving and allocation by the worst path")
+
+    def lay_out_blocks(self) -> None:
+        base, variant = self.best, {}
+        for name in self.hot() if "block-layout" in self.options.chosen_passes() else ():
+            with blame("straighten", name):
+                variant[name] = straighten(base.program.functions[name], base)
+        self.offer_functions(base, [variant])
+        self.note("block layout by the worst path")
+
+    def place_functions(self) -> None:
+        if not self.all_fast and placement.may_conflict(self.best):
+            self.offer(placement.gathered(self.best))
+        self.note("function placement")
+
+    def allocate_scratchpad(self) -> None:
+        """Code that is faster in flash may be the slower once its hot part has moved."""
+        is_wcet = self.options.level == "wcet"
+        with blame("scratchpad"):
+            self.unsplit = self.best
+            for plain, draft in {self.best: self.draft, self.plain: self.first}.items():
+                version = scratchpad.allocate(plain, self.room, _ROUNDS)
+                fits = not is_wcet or version.image.code_size <= self.largest
+                if fits and version.wcet < self.best.wcet:
+                    self.best, self.unsplit, self.draft = version, plain, draft
+        self.note("the scratchpad")

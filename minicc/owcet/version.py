@@ -1,0 +1,88 @@
+"""One way to build the program, with its bound and its worst path."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+
+from minicc.analysis.frequency import Frequencies
+from minicc.analysis.loops import Loop, Loops
+from minicc.ir.core import Addr, Block
+from minicc.ir.graph import components
+from minicc.link.linker import Program, Target, link
+from minicc.passes.pipeline import blame
+from minicc.targets.tricore.assemble import Assembled
+from minicc.wcet.analyse import analyse
+
+Counts = dict[str, dict[str, float]]  # by function and block
+
+
+class Version:
+    """Raises InputError if the program does not fit its memories, or has no bound."""
+
+    def __init__(self, program: Program, target: Target) -> None:
+        self.program = program
+        self.target = target
+        with blame("link"):
+            self.image = link(program, target)
+        with blame("analyse"):
+            self.analysis = analyse(self.image)
+        self.wcet = self.analysis.wcet
+
+    def replacing(self, functions: Mapping[str, Assembled]) -> Program:
+        return self.program._replace(functions={**self.program.functions, **functions})
+
+    def cost_of(self, name: str) -> float:
+        """The function's own cycles for each call; infinite if the worst path has none."""
+        return self._costs.get(name, math.inf)
+
+    @cached_property
+    def _costs(self) -> dict[str, float]:
+        return {f.name: f.own / f.calls for f in self.analysis.functions if f.calls}
+
+    @cached_property
+    def reached(self) -> list[str]:
+        """The functions that the entry can reach, callers first."""
+        callees = {function.name: function.callees for function in self.analysis.functions}
+        groups = components([self.image.entry], callees.__getitem__)
+        return [name for group in reversed(groups) for name in group]
+
+    @cached_property
+    def counts(self) -> Counts:
+        """How often the worst path runs each of its blocks."""
+        counts: Counts = {name: {} for name in self.reached}
+        for block in self.analysis.blocks:
+            piece = self.program.functions[block.function].pieces[block.block]
+            counts[block.function][piece.name] = block.count
+        return counts
+
+    @cached_property
+    def weights(self) -> Counts:
+        """Half of `counts`, and half of what they would be if every branch went either way.
+
+        Speeding up the worst path alone would soon make its neighbour the worst.
+        """
+        weights: Counts = {}
+        calls = dict.fromkeys(self.reached, 0.0)
+        for name in self.reached:
+            fn, worst = self.program.functions[name].fn, self.counts[name]
+            loops = Loops(fn.entry)
+            guess = Frequencies(loops, self.program.loops).block
+            scale: dict[Loop[Block] | None, float] = {None: worst.get(fn.entry.name) or calls[name]}
+            for loop in reversed(loops.all):
+                scale[loop] = worst.get(loop.header.name, 0) / guess[loop.header]
+                scale[loop] = scale[loop] or scale[loop.parent]
+            weights[name] = {}
+            for block in fn.blocks:
+                even = guess[block] * scale[loops.innermost.get(block)]
+                weights[name][block.name] = (worst.get(block.name, 0) + even) / 2
+                for callee in filter(calls.__contains__, callees(block)):
+                    calls[callee] += even
+        return weights
+
+
+def callees(block: Block) -> list[str]:
+    """Of its direct calls."""
+    calls = (instr.args[0] for instr in block.instrs if instr.op == "call")
+    return [callee.name for callee in calls if type(callee) is Addr]

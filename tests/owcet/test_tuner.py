@@ -1,0 +1,140 @@
+"""-Owcet, as its users see it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+import minicc
+from benchmarks import csmith, safety
+from heuristics.corpus import shipped_corpus
+from minicc.build import Build
+from minicc.owcet.tuner import tune
+
+SMALL = ["transforms/dtmf_goertzel", "sorting/nearest_echoes", "crypto/siphash_tags"]
+SUMS = """
+int table[60], total;
+void _Pragma("entrypoint") add(void) {
+    for (int r = 0; r < 200; r++)
+        for (int i = 0; i < 60; i++)
+            if (table[i] > r) { total += table[i] << (i & 3); table[i]--; }
+}
+int main(void) { table[3] = 2; add(); return total; }
+"""
+
+
+def corpus(name):
+    return f"{shipped_corpus()}/{name}.c"
+
+
+def saved(source, **options):
+    """The share of the bound that each step saves."""
+    steps = tune(Build([source], minicc.Options("wcet", scratchpad_size=0, **options))).steps
+    return {b.name: 1 - b.wcet / a.wcet for a, b in pairwise(steps)}
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_the_bound_falls_and_holds(cc, name):
+    usual = minicc.analyse(cc.image(f"-O3 {corpus(name)}")).wcet
+    image = cc.image(f"-Owcet --verify --scratchpad-size 0 {corpus(name)}")
+    run = minicc.simulate(image, check_facts=True)
+    assert (run.exit, run.trap) == (0, None)
+    assert run.cycles <= minicc.analyse(image).wcet < 0.95 * usual
+
+
+def test_the_longer_arm_falls_through(cc):
+    cc.write(
+        a="""volatile int v[8];
+        int main(void) {
+            _Pragma("loopbound min 0 max 100") while (v[0])
+                if (v[1]) { v[2] = v[3]; v[4] = v[5]; v[6] = v[7]; v[2] = v[5]; } else v[3] = 0;
+        }"""
+    )
+    assert saved("a.c")["block layout by the worst path"] > 0.05
+
+
+def test_functions_that_run_together_are_placed_together(cc):
+    def function(name, lines):
+        body = "".join(f"v = {n + 1000};" for n in range(lines))
+        return f"__attribute__((noinline)) void {name}(void) {{ {body} }}\n"
+
+    # Each hot function and the cold one after it fill one way of the cache.
+    source = "volatile int v;\n" + "".join(
+        function(f"hot{n}", 14) + function(f"cold{n}", 14) for n in range(3)
+    )
+    source += 'void _Pragma("entrypoint") task(void) {'
+    source += "for (int i = 0; i < 500; i++) { hot0(); hot1(); hot2(); } }"
+    source += "int main(void) { cold0(); cold1(); cold2(); task(); }"
+    cc.write({"small.toml": "cache.size = 512"}, a=source)
+    assert saved("a.c", machine="small.toml")["function placement"] > 0.1
+
+
+def test_growth_is_capped(cc):
+    cc.write(a=SUMS)
+    usual = cc.image("a.c -O3").code_size
+    sizes = [cc.image(f"a.c -Owcet --max-growth {n}").code_size - usual for n in (0, 400, 8192)]
+    assert sizes[0] <= 0
+    assert sizes[1] <= 400 < sizes[2] <= 8192
+
+
+def test_explain_accounts_for_the_bound(cc):
+    cc.write(a=SUMS)
+    _, out, err = cc.ok("wcet a.c -Owcet --explain --json")
+    first = re.search(r"-O3 gives a bound of ([\d,]+)", err)[1]
+    savings = re.findall(r"a.c:3: wcet: .* saves ([\d,]+) cycles", err)
+    left, *steps = (int(number.replace(",", "")) for number in (first, *savings))
+    assert left == minicc.analyse(cc.image("a.c -O3")).wcet
+    assert len(steps) == 5
+    assert left - sum(steps) == json.loads(out)["wcet"] < left
+
+
+def test_a_program_without_a_bound_gets_the_code_of_o3(cc):
+    cc.write(a="volatile int v;\nint main(void) { while (v); }")
+    err = cc.ok("a.c -Owcet -Werror -o wcet.elf").err
+    assert "warning: 'main' has no bound" in err
+    assert "a.c:2" in err
+    assert Path("wcet.elf").read_bytes() == cc.elf("a.c -O3")
+
+
+def test_a_link_error_is_still_an_error(cc):
+    cc.write(a="int missing(void); int main(void) { return missing(); }")
+    status, _, err = cc("a.c -Owcet")
+    assert (status, "undefined reference" in err, "warning" in err) == (1, True, False)
+
+
+def test_objects_remember_it(cc):
+    cc.write(a=SUMS)
+    cc.ok("-c a.c -Owcet --scratchpad-size 256")
+    assert cc.elf("a.o") == cc.elf("a.c -Owcet --scratchpad-size 256")
+
+
+@pytest.mark.parametrize("stop", ["-S", "--emit hir", "--emit lir"])
+def test_the_chosen_code_can_be_read(cc, stop):
+    cc.write(a=SUMS, part="int f(int x) { return x + 1; }", broken="int f(void) { return x; }")
+    assert len(cc.ok(f"a.c -Owcet {stop} -o -").out) > 2 * len(cc.ok(f"a.c -O3 {stop} -o -").out)
+    _, out, err = cc.ok(f"part.c -Owcet {stop} -o -")
+    assert out == cc.ok(f"part.c -O3 {stop} -o -").out
+    assert "needs a whole program" in err
+    assert "whole program" not in cc(f"broken.c -Owcet {stop} -o -").err
+
+
+def test_the_same_bytes_whatever_the_hash_seed(tmp_path):
+    options = f"-Owcet --code-memory flash --scratchpad-size 300 {corpus(SMALL[1])}".split()
+    for seed in "12":
+        command = [sys.executable, "-m", "minicc", *options, "-o", tmp_path / seed]
+        subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
+def test_generated_programs_stay_within_their_bounds():
+    outcomes = [safety.check(seed, wcet=True) for seed in range(16)]
+    assert {outcome.status for outcome in outcomes} == {"bounded"}
+
+
+def test_a_csmith_program():
+    assert csmith.check(10001, small=True, levels=["wcet"]) == []
