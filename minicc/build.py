@@ -54,9 +54,12 @@ class Build:
     """The whole program, before its first pass.
 
     With `whole` off it is only a part of one: it needs no entry, and keeps what it exports.
+    With `exports` on, a whole program keeps that too.
     """
 
-    def __init__(self, paths: Sequence[str], options: Options, *, whole: bool = True) -> None:
+    def __init__(
+        self, paths: Sequence[str], options: Options, *, whole: bool = True, exports: bool = False
+    ) -> None:
         options.chosen_passes()  # a usage error should not wait for the front end
         with blame("front end"):
             module, options, self.warnings = read_program([str(path) for path in paths], options)
@@ -67,7 +70,7 @@ class Build:
         self.target = _target(options)
         self.facts = tuple((path, read_text(path)) for path in options.facts)
         self.entry = _find_entry(module, options.entry, required=whole)
-        _mark_roots(module, self.entry, whole)
+        _mark_roots(module, self.entry, whole and not exports)
         self.counted = _place_counts(module, self.facts)
         number_calls(module)
         with blame("summarise"):

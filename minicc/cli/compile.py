@@ -151,7 +151,7 @@ def _emit(call: Invocation, ir: str) -> str:
     return format_module(build.pipeline.ctx.module)
 
 
-def _tuned(call: Invocation, files: Sequence[str]) -> Tuned | None:
+def _tuned(call: Invocation, files: Sequence[str], exports: bool = False) -> Tuned | None:
     """What -Owcet makes of the files, if it is asked for and they are a whole program."""
     if call.options.level != "wcet":
         return None
@@ -160,7 +160,7 @@ def _tuned(call: Invocation, files: Sequence[str]) -> Tuned | None:
 
     warnings: list[Diagnostic] = []
     try:
-        build = Build(files, call.options._replace(warn=warnings.append))
+        build = Build(files, call.options._replace(warn=warnings.append), exports=exports)
         build.follow_heuristics()
         tuned = tune(build)
     except InputError:
@@ -204,7 +204,7 @@ def _assembly(call: Invocation, path: str, output: str) -> None:
     from minicc.build import Build
     from minicc.targets.tricore.listing import listing
 
-    if tuned := _tuned(call, [path]):
+    if tuned := _tuned(call, [path], exports=True):
         build = tuned.finished()
     else:
         build = Build([path], call.options, whole=False)

@@ -17,6 +17,7 @@ _WARM = 16  # runs
 class Profile(NamedTuple):
     loops: dict[str, LoopFact]  # with the average iterations as `max`
     entries: Mapping[str, float]  # by loop; 0 for one that the entry cannot reach
+    idle: Mapping[str, float]  # by loop of a single block: the share of its cycles that stall
     calls: Mapping[tuple[str, int], float]  # by line, for those that were not inlined
     branches: Mapping[tuple[str, int], float]  # by line
     price: float  # the cycles that one more instruction of code must save

@@ -135,7 +135,7 @@ def inherit(options: Options, units: Sequence[Unit]) -> tuple[Options, list[str]
     given, unset, remarks = options, Options(), []
     for key in _RECORDED:
         found = list(dict.fromkeys(unit.recorded[key] for unit in units if key in unit.recorded))
-        if not found:
+        if not found or (key == "max_growth" and options.level != "wcet"):
             continue
         if key in ("facts", "switches", "parameters"):  # of which the later override the earlier
             items = [item for each in (*found, getattr(given, key)) for item in each]

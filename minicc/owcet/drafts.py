@@ -14,6 +14,7 @@ from minicc.build import Build
 from minicc.owcet import feedback
 from minicc.owcet.interleave import interleave
 from minicc.owcet.version import Version
+from minicc.passes.parameters import PARAMETERS
 from minicc.passes.pipeline import ALLOCATE, blame
 from minicc.targets.tricore.assemble import Assembled
 
@@ -27,6 +28,8 @@ _BOLD = {
     "unroll-rounds": 64,
     "unroll-size": 1600,
     "unroll-body": 120,
+    "unswitch-size": 240,
+    "if-convert-size": 16,
 }
 
 
@@ -79,7 +82,8 @@ class Draft:
         price = max(1, _PRICE * version.wcet, _BYTES * byte_price)
         ctx.module.profile = feedback.profile(version, price)
         budgets = {"inline-growth": room // 2 + 400, "unroll-growth": room + 400}
-        ctx.parameters = ctx.parameters | _BOLD | budgets | dict(start.options.parameters)
+        chosen = {name: n for name, n in ctx.parameters.items() if n != PARAMETERS[name].usual}
+        ctx.parameters = ctx.parameters | _BOLD | budgets | chosen | dict(start.options.parameters)
         _advise(start, {"inline": "learned", "unroll": "learned"})
         draft = Draft(start)
         draft.waiting.pipeline.ctx.advisors = self.waiting.pipeline.ctx.advisors
@@ -96,7 +100,7 @@ class Draft:
             weights = version.weights[name]
             fn.weights = {b.name: weights[b.name] for b in fn.blocks if b.name in weights}
         build.pipeline.run(until=ALLOCATE)
-        for name, fn in functions.items():
+        for name, fn in functions.items() if "schedule" in build.pipeline.steps else ():
             least = _WARM * version.wcet
             hot = [b for b in fn.blocks if fn.weights.get(b.name, 0) * len(b.instrs) > least]
             with blame("interleave", name):

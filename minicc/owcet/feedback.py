@@ -7,6 +7,7 @@ from collections import defaultdict
 from minicc.ir.profile import Profile
 from minicc.owcet.version import Version
 from minicc.targets.tricore.lowir import BRANCHES
+from minicc.wcet.pipeline import EMPTY, decode_block, pipeline
 
 
 def profile(version: Version, price: float) -> Profile:
@@ -30,4 +31,21 @@ def profile(version: Version, price: float) -> Profile:
         for name in entries
         if entries[name] and marks["iter", name]
     }
-    return Profile(loops, entries, dict(calls), dict(branches), price)
+    return Profile(loops, entries, _idle(version), dict(calls), dict(branches), price)
+
+
+def _idle(version: Version) -> dict[str, float]:
+    machine, shares = version.target.machine, {}
+    for name in version.reached:
+        blocks = version.image.functions[name].blocks
+        for block in blocks:
+            repeats = any(blocks[n].address == block.address for n in block.succs)
+            if block.size and repeats and (body := decode_block(version.image.code(block))):
+                work: dict[str, int] = defaultdict(int)
+                for insn in body.insns[:-1]:
+                    work[insn.form.pipe] += machine.units[insn.form.unit].busy
+                cycles = max(pipeline(machine).time(body, EMPTY)[0], 1)
+                share = 0 if body.calls else 1 - max(work.values(), default=0) / cycles
+                marks = (*block.marks, *(mark for n in block.succs[:1] for mark in blocks[n].marks))
+                shares |= {mark.name: share for mark in marks if mark.kind == "iter"}
+    return shares

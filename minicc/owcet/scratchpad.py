@@ -7,10 +7,12 @@ worst paths seen so far, and the analyser then finds the next one.
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from minicc.errors import InputError
 from minicc.link.linker import Program
 from minicc.owcet.knapsack import Knapsack
 from minicc.owcet.version import Counts, Version, callees
@@ -37,12 +39,19 @@ class _Link(NamedTuple):
 
 def allocate(plain: Version, room: int, rounds: int) -> Version:
     """The best version with at most `room` bytes in the scratchpad; `plain` has none there."""
-    room -= room % 8  # start-up copies doublewords
+    best = plain
+    with contextlib.suppress(InputError):  # far jumps may overfill flash
+        for version in _versions(plain, room - room % 8, rounds):  # start-up copies doublewords
+            best = min(best, version, key=lambda version: version.wcet)
+    return best
+
+
+def _versions(plain: Version, room: int, rounds: int) -> Iterator[Version]:
     graph = _Graph(plain)
     if sum(graph.sizes.values()) <= room:
-        moved = Version(_placed(plain.program, set(graph.sizes)), plain.target)
-        return min(plain, moved, key=lambda version: version.wcet)
-    best, weights, margin = plain, plain.weights, 0
+        yield Version(_placed(plain.program, set(graph.sizes)), plain.target)
+        return
+    weights, margin = plain.weights, 0
     tried: list[set[Place]] = [set()]
     for turn in range(rounds):
         while True:
@@ -53,12 +62,10 @@ def allocate(plain: Version, room: int, rounds: int) -> Version:
                 break
             margin = 2 * margin + excess  # jumps grew
         if chosen in tried:
-            break
+            return
         tried.append(chosen)
-        version = Version(program, plain.target)
-        best = min(best, version, key=lambda version: version.wcet)
+        yield (version := Version(program, plain.target))
         weights = _blend(weights, version.counts, 1 / (turn + 2))
-    return best
 
 
 def whole(program: Program) -> Program:

@@ -19,6 +19,7 @@ from minicc.passes.pipeline import blame
 from minicc.targets.tricore.assemble import Assembled
 
 _HOT = 0.005  # the share of the bound that makes a function worth building again
+_LARGEST_BOUND = 1e60  # counts become floats
 _ROUNDS = 3  # of scratchpad allocation
 
 Functions = Mapping[str, Assembled]
@@ -56,6 +57,8 @@ def tune(build: Build) -> Tuned:
     draft = Draft(build)
     try:
         plain = Version(draft.program, build.target)
+        if plain.wcet > _LARGEST_BOUND:
+            raise InputError(f"it is above {_LARGEST_BOUND:.0e} cycles, too large to work with")
     except InputError as error:
         with blame("link"):
             image = link(draft.program, build.target)  # raises if it was the link that failed
@@ -68,7 +71,7 @@ def _unbounded(build: Build, error: InputError) -> str:
     first = next(each for each in error.diagnostics if each.severity == "error")
     result = "this is the code of -O3" if build.options.level == "wcet" else "it is as usual"
     return (
-        f"'{build.entry}' has no bound, so {result}, with nothing in the scratchpad"
+        f"'{build.entry}' has no usable bound, so {result}, with nothing in the scratchpad"
         f" ({first.loc or 'minicc'}: {first.message}); `minicc wcet` lists what is missing"
     )
 
@@ -186,7 +189,7 @@ class _Tuner:
 
     def lay_out_blocks(self) -> None:
         base, variant = self.best, {}
-        for name in self.hot() if "block-layout" in self.options.chosen_passes() else ():
+        for name in self.hot() if "block-layout" in self.draft.start.pipeline.steps else ():
             with blame("straighten", name):
                 variant[name] = straighten(base.program.functions[name], base)
         self.offer_functions(base, [variant])
@@ -199,12 +202,10 @@ class _Tuner:
 
     def allocate_scratchpad(self) -> None:
         """Code that is faster in flash may be the slower once its hot part has moved."""
-        is_wcet = self.options.level == "wcet"
-        with blame("scratchpad"):
-            self.unsplit = self.best
-            for plain, draft in {self.best: self.draft, self.plain: self.first}.items():
+        self.unsplit = self.best
+        for plain, draft in {self.best: self.draft, self.plain: self.first}.items():
+            with blame("scratchpad"):
                 version = scratchpad.allocate(plain, self.room, _ROUNDS)
-                fits = not is_wcet or version.image.code_size <= self.largest
-                if fits and version.wcet < self.best.wcet:
-                    self.best, self.unsplit, self.draft = version, plain, draft
+            if version.wcet < self.best.wcet:
+                self.best, self.unsplit, self.draft = version, plain, draft
         self.note("the scratchpad")

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from minicc.advice.advisor import Advisors
+from minicc.errors import Loc
 from minicc.ir.core import Module
-from minicc.passes.parameters import parameter_values
+from minicc.passes.parameters import PARAMETERS, parameter_values
 
 if TYPE_CHECKING:
     from minicc.targets.tricore.machine import Machine
@@ -29,6 +30,13 @@ class Context:
         self._machine = machine
         self.parameters = parameter_values(parameters)
         self.near: Mapping[str, int] = {}  # from selection on: globals' offsets from A0
+
+    def limit(self, parameter: str, branches: Iterable[Loc]) -> int:
+        """With a profile, only code on the worst path gets more than the usual value."""
+        value, profile = self.parameters[parameter], self.module.profile
+        if profile and not any(map(profile.is_warm, branches)):
+            return min(value, PARAMETERS[parameter].usual)
+        return value
 
     @property
     def machine(self) -> Machine:

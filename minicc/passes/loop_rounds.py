@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from minicc.analysis.constants import Evaluator, taken_successor
 from minicc.analysis.costs import instr_size
-from minicc.analysis.induction import Induction
+from minicc.analysis.induction import Induction, Trips
 from minicc.ir.core import Block, Function, Instr, Operand, Reg
-from minicc.ir.edit import add_source, incoming, redirect
+from minicc.ir.edit import add_source, incoming, redirect, rename_source
 from minicc.ir.facts import Mark
 from minicc.ir.ops import PURE
 from minicc.ir.ssa import Versions
+from minicc.passes.loop_edit import Preheader
 
 _Values = dict[Operand, Operand]
 
@@ -32,6 +33,7 @@ class Rounds:
         self.state = [incoming(phi, induction.entry) for phi in self.loop.header.phis]
         self.exits: list[tuple[Block, Block, Block, _Values]] = []  # on a copy of which edge
         self.folded_exit = False
+        self.never_leaves = False  # whether the caller has proved that no exit is taken
 
     def run_out(self, most: int, largest: int, known: int | None) -> int | None:
         """Copy rounds until the loop is left for sure, and return their number.
@@ -74,6 +76,41 @@ class Rounds:
                 latch.succs = [header]
             add_source(header, latch, self.state)
         return header
+
+    def precede(self, limits: list[Trips], factor: int, name: str) -> None:
+        """Run most rounds `factor` at a time, in a new loop before the old one.
+
+        `limits` has the count of every exit. The old loop makes the last 1 to `factor` rounds, so
+        all that follows it stays as it is, and nothing is left to install. `name` is its fact.
+        """
+        fn, old, entry = self.fn, self.loop.header, self.induction.entry
+        before, loc = Preheader(fn, self.induction), old.last.loc
+        early = before.value("add", "i32", before.rounds(limits), -1)
+        turns = before.value("shr", "i32", early, factor.bit_length() - 1)
+        header, join = self.first, fn.new_block()
+        entry.instrs[-1], entry.succs = Instr("branch", args=[turns], loc=loc), [header, join]
+        starts, carried = self.state, [fn.new_reg(phi.type) for phi in old.phis]
+        self.state, self.never_leaves = list(carried), True
+        for _ in range(factor):
+            self.add_round(stays=True)
+        latch, left, fewer = self.open, fn.new_reg("i32"), fn.new_reg("i32")
+        assert latch
+        latch.instrs.append(Instr("add", "i32", (fewer,), [left, -1], loc=loc))
+        latch.instrs.append(Instr("branch", args=[fewer], loc=loc))
+        latch.succs = [header, join]
+
+        def merged(dst: Reg, start: Operand, end: Operand) -> Instr:
+            return Instr("phi", dst.type, (dst,), [start, end], [entry, latch], loc)
+
+        header.phis.append(merged(left, turns, fewer))
+        for phi, reg, start, end in zip(old.phis, carried, starts, self.state, strict=True):
+            header.phis.append(merged(reg, start, end))
+            join.phis.append(merged(fn.new_reg(phi.type), start, end))
+            phi.args[phi.sources.index(entry)] = join.phis[-1].dst
+        rename_source(old, entry, join)
+        join.instrs = [Instr("mark", aux=Mark("enter", name), loc=loc), Instr("jump", loc=loc)]
+        join.succs = [old]
+        old.instrs.insert(0, Instr("mark", aux=Mark("iter", name), loc=loc))
 
     def add_round(self, stays: bool | None) -> None:
         """`stays` says whether the latch goes back to the header, if the caller knows."""
@@ -145,6 +182,8 @@ class Rounds:
         only = block.succs[0] if last.op == "jump" else None
         if stays is not None:
             only = next(succ for succ in block.succs if (succ is self.loop.header) == stays)
+        elif self.never_leaves and any(succ not in self.loop.blocks for succ in block.succs):
+            (only,) = [succ for succ in block.succs if succ in self.loop.blocks]
         elif last.args and type(last.args[0]) is int:
             only = taken_successor(block, last.args[0])
         if only:

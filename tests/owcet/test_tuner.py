@@ -96,7 +96,7 @@ def test_explain_accounts_for_the_bound(cc):
 def test_a_program_without_a_bound_gets_the_code_of_o3(cc):
     cc.write(a="volatile int v;\nint main(void) { while (v); }")
     err = cc.ok("a.c -Owcet -Werror -o wcet.elf").err
-    assert "warning: 'main' has no bound" in err
+    assert "warning: 'main' has no usable bound" in err
     assert "a.c:2" in err
     assert Path("wcet.elf").read_bytes() == cc.elf("a.c -O3")
 
@@ -138,3 +138,71 @@ def test_generated_programs_stay_within_their_bounds():
 
 def test_a_csmith_program():
     assert csmith.check(10001, small=True, levels=["wcet"]) == []
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["int i = 0; i < n; i++", "int i = n; i > 0; i--", "int i = 0; (i < n) & (i < 90); i++"],
+)
+def test_a_loop_of_any_count_is_unrolled(cc, header):
+    cc.write(
+        a=f"""float x[101], y[101];
+        float _Pragma("entrypoint") dot(int n) {{
+            float sum = 0;
+            for (int r = 0; r < 50; r++)
+                _Pragma("loopbound min 0 max 100") for ({header}) sum += x[i] * y[i];
+            return sum;
+        }}
+        int main(void) {{
+            unsigned hash = 0;
+            for (int i = 0; i <= 100; i++) x[i] = i, y[i] = i % 7;
+            for (int n = -1; n <= 100; n++) hash = hash * 31 + (int)dot(n);
+            return hash % 251;
+        }}"""
+    )
+    image = cc.image("a.c -Owcet --verify")
+    run, analysis = minicc.simulate(image, check_facts=True), minicc.analyse(image)
+    assert (run.exit, run.trap) == (cc.run("a.c")[0], None)
+    assert "compiler" in {loop.origin for loop in analysis.loops}
+    assert run.cycles <= analysis.wcet < 0.8 * minicc.analyse(cc.image("a.c -O3")).wcet
+
+
+@pytest.mark.parametrize("room", [32, 64, 80])
+def test_a_tight_cap_and_a_small_scratchpad_still_gain(cc, room):
+    cc.write(a=SUMS)
+    line = f"a.c --code-memory flash --scratchpad-size {room}"
+    tuned = minicc.analyse(cc.image(line, "-Owcet", "--max-growth=0")).wcet
+    assert tuned <= minicc.analyse(cc.image(line, "-O3")).wcet
+    assert tuned < minicc.analyse(cc.image("a.c -O3 --code-memory flash")).wcet
+
+
+def test_what_just_fits_in_flash_at_o3_still_links(cc):
+    cc.write(a=SUMS)
+    text = cc.image("a.c -O3 --code-memory flash").sections[1]
+    cc.write(
+        {"m.toml": f"memory.flash.size = {(text.address + text.size + 63) % 2**20 // 64 * 64}"}
+    )
+    options = "--code-memory flash --machine m.toml"
+    assert cc.run(f"a.c -Owcet {options} --scratchpad-size 64") == cc.run(f"a.c -O3 {options}")
+
+
+def test_an_astronomical_bound_is_left_alone(cc):
+    nest = '_Pragma("loopbound min 0 max 4000000000") while (v)\n' * 36
+    cc.write(a=f"volatile int v; int main(void) {{ {nest} v = 0; }}")
+    assert "too large to work with" in cc.ok("a.c -Owcet").err
+
+
+def test_a_listing_keeps_what_the_file_exports(cc):
+    cc.write(a=SUMS + "int helper(int x) { return x + 1; }")
+    assert "helper:" in cc.ok("a.c -Owcet -S -o -").out
+
+
+def test_the_users_parameters_bind(cc):
+    cc.write(a=SUMS)
+    limits = "--param unroll-rounds=4 --param unroll-body=0"
+    for options in ("-Owcet", "-O3 --heuristic unroll=always"):
+        assert (
+            cc.image(f"a.c {options} {limits}").code_size
+            < 300
+            < cc.image(f"a.c {options}").code_size
+        )

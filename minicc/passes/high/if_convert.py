@@ -8,7 +8,7 @@ no store unless the other arm stores to the same place.
 from __future__ import annotations
 
 from minicc.analysis.arcs import arc_of
-from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand
+from minicc.ir.core import Addr, Block, Function, Instr, Operand
 from minicc.ir.edit import (
     Builder,
     add_source,
@@ -43,7 +43,7 @@ _CHEAP_IN_PAIRS = ("copy", "select", "add", "sub", "and", "or", "xor", "sext", "
 def run(fn: Function, ctx: Context) -> bool:
     if not any(block.last.op == "branch" for block in fn.blocks):
         return False
-    converter = _Converter(fn, ctx.module, ctx.parameters["if-convert-size"])
+    converter = _Converter(fn, ctx)
     changed = False
     for block in reversed(converter.order):
         if converter.entries[block] or block is fn.entry:
@@ -72,14 +72,17 @@ class _Arm:
 
 
 class _Converter:
-    def __init__(self, fn: Function, module: Module, longest_arm: int) -> None:
+    def __init__(self, fn: Function, ctx: Context) -> None:
         self.fn = fn
-        self.module = module
-        self.longest_arm = longest_arm
+        self.ctx = ctx
+        self.module = ctx.module
         self.entries = {block: len(preds) for block, preds in fn.predecessors().items()}
         self.order = reverse_postorder(fn.entry)
         self.headers = cycle_headers(self.order)
         self.spent: set[Operand] = set()  # tests that a range check has probably made dead
+
+    def longest_arm(self, branch: Instr) -> int:
+        return self.ctx.limit("if-convert-size", [branch.loc])
 
     def merge_tests(self, head: Block) -> bool:
         """Make one range check of two branches, as in `low <= x && x < high`."""
@@ -150,8 +153,7 @@ class _Converter:
         if block is None:
             arm.results = [incoming(phi, head) for phi in join.phis] if join else []
             return True
-        is_warm = self.module.profile and self.module.profile.is_warm(head.last.loc)
-        if len(block.instrs) > self.longest_arm * (2 if is_warm else 1):
+        if len(block.instrs) > self.longest_arm(head.last):
             return False
         if block.last.op not in ("jump", "ret"):
             return False
@@ -213,7 +215,7 @@ class _Converter:
         if join is None:
             build.effect("ret", self.fn.result, *results)
             head.succs = []
-        elif self.entries[join] or len(join.instrs) > self.longest_arm:
+        elif self.entries[join] or len(join.instrs) > self.longest_arm(branch):
             build.effect("jump", "")
             head.succs = [join]
             add_source(join, head, results)

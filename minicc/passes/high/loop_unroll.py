@@ -20,6 +20,7 @@ from minicc.errors import Loc
 from minicc.ir.core import Block, Function, Module, Reg
 from minicc.ir.edit import incoming, remove_unreachable
 from minicc.ir.facts import LoopFact, Mark
+from minicc.ir.profile import Profile
 from minicc.ir.ssa import Versions, restore_ssa
 from minicc.passes.context import Context
 from minicc.passes.loop_edit import live_outs, with_tidy_loops
@@ -29,6 +30,7 @@ from minicc.passes.parameters import PARAMETERS
 _DEEPEST = 3
 _LOOP_OVERHEAD = 2  # instructions that step and test a counter, and that LOOP replaces
 _SET_UP = 6  # cycles to start and leave a loop
+_FILLED = 0.8  # of the stalls that copies could fill; the rest wait for the round before
 
 
 class Candidate(NamedTuple):
@@ -39,16 +41,24 @@ class Candidate(NamedTuple):
     factor: int  # copies in each round of the loop that stays; 0 if none does
     new_size: int
     heat: int  # how often the loop is entered
+    idle: float | None = None  # if `rounds` is only a guess: the share of its cycles that stall
 
 
 def pays(candidate: Candidate, price: float) -> bool:
     """New code costs about a cycle an instruction, once, to fetch it into the cache."""
-    size, rounds, factor, new_size, heat = candidate
-    if factor:
+    size, rounds, factor, new_size, heat, idle = candidate
+    if idle is not None:
+        saved = size * _net_rounds(rounds, factor, idle)
+    elif factor:
         saved = 1.5 * (rounds - rounds // factor)
     else:
         saved = max(rounds * (size - _LOOP_OVERHEAD) - new_size, 0) / 2 + rounds + _SET_UP
     return (new_size - size) * price <= saved * heat / 2
+
+
+def _net_rounds(rounds: int, factor: int, idle: float) -> float:
+    """Copies fill most stalls. But the bound charges both loops in full, and each has a set-up."""
+    return rounds * idle * (1 - 1 / factor) * _FILLED - factor - 2
 
 
 class Unroll:
@@ -83,7 +93,7 @@ class Unroll:
 
     @property
     def text(self) -> str:
-        size, rounds, factor, _, _ = self.way
+        size, rounds, factor, *_ = self.way
         how = f"by {factor}" if factor else "fully"
         return f"unroll {how} this loop of {rounds} rounds of {size} instructions"
 
@@ -93,7 +103,11 @@ class Unroll:
             return Advice(False, "the code would be too large")
         if not way.factor and way.rounds > limits.rounds:
             return Advice(False, "it has too many rounds")
-        if way.factor and way.factor != self.unroller.usual_factor(self.loop, way.size, way.rounds):
+        usual = self.unroller.usual_factor(self.loop, way.size, way.rounds)
+        if way.idle is not None:
+            usual = max((8, 4, 2), key=partial(_net_rounds, way.rounds, idle=way.idle))
+            usual = min(usual, way.factor) if way.factor * way.size <= limits.body else 0
+        if way.factor and way.factor != usual:
             return Advice(False, "that factor does not suit its body and its rounds")
         if pays(way, profile.price if profile else 1):
             return Advice(True, f"about {way.heat} runs of the loop repay the copies")
@@ -122,6 +136,8 @@ def run_module(module: Module, ctx: Context) -> bool:
             changed |= with_tidy_loops(fn, partial(unroller.unroll_all, fn, heat[fn.name]))
             if not unroller.take_exposed():
                 break
+        if module.profile:
+            changed |= with_tidy_loops(fn, partial(unroller.precede_all, fn, module.profile))
     return changed
 
 
@@ -134,7 +150,7 @@ class Unroller:
         # Trying takes time, so what the rule would refuse is offered only to other advisors.
         self.offers_all = "unroll" in ctx.advisors.by_decision
         if self.offers_all:
-            self.limits = Limits(*(PARAMETERS[name].choices[-1] for name in names))
+            self.limits = Limits(*(_widened(name, ctx.parameters[name]) for name in names))
         self.room = ctx.parameters["unroll-growth"]
         self.seen: set[Block] = set()  # the headers of the loops that have had their turn
         self.exposed = False  # whether an inner loop has disappeared
@@ -198,6 +214,38 @@ class Unroller:
                 return rounds
         return None
 
+    def precede_all(self, fn: Function, profile: Profile, loops: Loops[Block]) -> bool:
+        """For counts that only the run will know. It takes a profile to tell if that can pay.
+
+        No loop vanishes here, so a count may be built from the registers of another.
+        """
+        defs, evaluator, changed = fn.definitions(), Evaluator(fn, self.module), False
+        for loop in loops.all:
+            mark = None if loop.children else _own_mark(loop)
+            if mark is None or mark.name not in profile.idle or mark.name not in profile.loops:
+                continue
+            induction = Induction(loop, loops.dominators, defs)
+            by_exit = [induction.limits(block) for block, _ in loop.exits()]
+            limits = [trips for each in by_exit for trips in each]
+            if not all(by_exit) or all(trips.constant is not None for trips in limits):
+                continue
+            if factor := self.guess_factor(fn, loop, profile, mark.name):
+                fact = LoopFact("compiler", fn.name, loop.header.last.loc, factor, 0, "compiler")
+                rounds = Rounds(fn, induction, evaluator, {})
+                rounds.precede(limits, factor, self.module.add_loop(fact))
+                changed = True
+        return changed
+
+    def guess_factor(self, fn: Function, loop: Loop[Block], profile: Profile, name: str) -> int:
+        size, count = code_size(loop.blocks), profile.loops[name].max or 0
+        heat, idle = round(profile.entries[name]), profile.idle[name]
+        for factor in (8, 4, 2):
+            way = Candidate(size, count, factor, (factor + 1) * size, heat, idle)
+            fits = factor * size <= self.limits.body and 3 * factor <= count
+            if fits and self.take(fn, loop, way):
+                return factor
+        return 0
+
     def take(self, fn: Function, loop: Loop[Block], way: Candidate) -> bool:
         growth = way.new_size - way.size
         if growth > max(self.room, 0) or not self.advisors.ask(Unroll(self, fn, loop, way)):
@@ -222,6 +270,11 @@ class Unroller:
         most = min(self.usual.body // max(size - _LOOP_OVERHEAD, 1), count // 3, 8 if hot else 5)
         factors = [n for n in (8, 4, 5, 3, 2) if n <= most]
         return min(factors, key=lambda n: count % n > 0, default=1)
+
+
+def _widened(name: str, value: int) -> int:
+    """A limit that the user has changed binds every advisor."""
+    return PARAMETERS[name].choices[-1] if value == PARAMETERS[name].usual else value
 
 
 def _has_constant_start(induction: Induction) -> bool:

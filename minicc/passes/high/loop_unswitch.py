@@ -16,7 +16,6 @@ from minicc.passes.loop_edit import Preheader, with_tidy_loops
 
 _FEWEST_ROUNDS = 4
 _MOST_TESTS = 2  # of one loop, which then has four copies
-_WARM_SIZE = 3  # times the usual limit, for a loop on the worst path
 
 
 def run(fn: Function, ctx: Context) -> bool:
@@ -29,12 +28,10 @@ def run(fn: Function, ctx: Context) -> bool:
 def _unswitch_all(fn: Function, ctx: Context, loops: Loops[Block]) -> bool:
     versions: Versions = {}
     decided: list[tuple[Block, int]] = []
-    largest, profile = ctx.parameters["unswitch-size"], ctx.module.profile
     for loop in loops.all:
         if loop.children or len(loop.blocks) == 1:
             continue
-        is_warm = profile and any(profile.is_warm(block.last.loc) for block in loop.blocks)
-        if code_size(loop.blocks) > largest * (_WARM_SIZE if is_warm else 1):
+        if code_size(loop.blocks) > ctx.limit("unswitch-size", (b.last.loc for b in loop.blocks)):
             continue
         if guess_trips(loop, loops, ctx.module.likely_loops) < _FEWEST_ROUNDS:
             continue
