@@ -28,11 +28,12 @@ def run(fn: Function, ctx: Context) -> bool:
 def _unswitch_all(fn: Function, ctx: Context, loops: Loops[Block]) -> bool:
     versions: Versions = {}
     decided: list[tuple[Block, int]] = []
-    largest = ctx.parameters["unswitch-size"]
     for loop in loops.all:
-        if loop.children or len(loop.blocks) == 1 or code_size(loop.blocks) > largest:
+        if loop.children or len(loop.blocks) == 1:
             continue
-        if guess_trips(loop, loops, ctx.module.loops) < _FEWEST_ROUNDS:
+        if code_size(loop.blocks) > ctx.limit("unswitch-size", (b.last.loc for b in loop.blocks)):
+            continue
+        if guess_trips(loop, loops, ctx.module.likely_loops) < _FEWEST_ROUNDS:
             continue
         induction = Induction(loop, loops.dominators, {})
         tests = [block.last.args[0] for block in loop.blocks if block.last.op == "branch"]
