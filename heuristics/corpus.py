@@ -58,7 +58,7 @@ def read_sources(
     programs = find_programs(list(paths) or [shipped_corpus()])
     root = os.path.commonpath([program.folder for program in programs])
     if most:
-        programs = _smallest(programs, most)
+        programs = smallest(programs, most)
     sources, seen = [], Counter[str]()
     for program in programs:
         seen[program.name] += 1
@@ -73,7 +73,7 @@ def read_sources(
     return sources
 
 
-def _smallest(programs: list[Program], most: int) -> list[Program]:
+def smallest(programs: list[Program], most: int) -> list[Program]:
     def size(program: Program) -> int:
         return sum(os.path.getsize(path) for path in program.sources if os.path.isfile(path))
 

@@ -30,12 +30,8 @@ class Pinned(NamedTuple):
 
 
 def digest(*parts: object) -> str:
-    """Of values whose `repr` is complete, and the same in every process.
-
-    A `Pinned` part says all that matters, so the others are then ignored.
-    """
-    pinned = tuple(part for part in parts if isinstance(part, Pinned))
-    return hashlib.sha256(ascii(pinned or parts).encode()).hexdigest()
+    """Of values whose `repr` is complete, and the same in every process."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
 def files_digest(files: Iterable[Path]) -> str:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import joblib
 
-from heuristics.store import Store, compiler_digest, digest
+from heuristics.store import Pinned, Store, compiler_digest, digest
 from minicc.errors import InputError, UsageError
 from minicc.files import cache_folder
 
@@ -27,6 +27,12 @@ class Task(NamedTuple):
     arguments: tuple[Any, ...]
     identity: object  # what determines the result, as `digest` takes it; None is never stored
 
+    def key(self) -> str:
+        if isinstance(self.identity, Pinned):
+            return digest(self.identity)
+        name = self.function.__name__
+        return digest(compiler_digest(), name, self.identity) if self.identity else ""
+
 
 class Workers:
     def __init__(self, store: Store, jobs: int, remote: bool = False) -> None:
@@ -36,13 +42,10 @@ class Workers:
 
     def run(self, tasks: Sequence[Task], done: Callable[[], object] = lambda: None) -> list[Any]:
         """The results in order, as JSON gives them back, whether they are new or were stored."""
-        keys = [
-            task.identity and digest(compiler_digest(), task.function.__name__, task.identity)
-            for task in tasks
-        ]
+        keys = [task.key() for task in tasks]
         results = {}
         for n, key in enumerate(keys):
-            if key and (stored := self.store.get(str(key))) is not None:
+            if key and (stored := self.store.get(key)) is not None:
                 results[n] = stored
                 done()
         failures = 0
@@ -50,7 +53,7 @@ class Workers:
             try:
                 for n, text in self._fan_out({n: tasks[n] for n in missing}):
                     if keys[n]:
-                        self.store.put(str(keys[n]), text)
+                        self.store.put(keys[n], text)
                     results[n], failures = json.loads(text), 0
                     done()
             except self._deaths():

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from heuristics.corpus import Source, _smallest, shipped_corpus, with_families
+from heuristics.corpus import Source, shipped_corpus, smallest, with_families
 from heuristics.progress import Progress
 from heuristics.workers import Workers
 from minicc.advice.oneshot.features import Features
@@ -73,7 +73,7 @@ class Lab(ABC):
         programs = find_programs(list(paths) or [shipped_corpus()])
         root = os.path.commonpath([program.folder for program in programs])
         sources, seen = [], Counter[str]()
-        for program in _smallest(programs, most) if most else programs:
+        for program in smallest(programs, most) if most else programs:
             seen[program.name] += 1
             name = program.name + (f" ({seen[program.name]})" if seen[program.name] > 1 else "")
             try:

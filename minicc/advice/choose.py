@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any
 
 from minicc.advice import plugins
 from minicc.advice.advisor import Advisor, Planner
@@ -39,7 +38,7 @@ def split_spec(spec: str) -> tuple[str, str] | None:
     return None
 
 
-def choose_advisors(specs: Sequence[str]) -> dict[str, Any]:
+def choose_advisors(specs: Sequence[str]) -> dict[str, Advisor | Search | Planner]:
     """For "passes" a `Planner`, and for any other decision an `Advisor` or `Search`."""
     chosen: dict[str, Advisor | Search | Planner] = {}
     given: dict[str, str] = {}

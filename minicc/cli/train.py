@@ -27,6 +27,7 @@ _SUMMARIES = {each.name: each.summary for each in DECISIONS.values()} | ONE_SHOT
 # The options that only some decisions take.
 _TAKEN_BY = {
     **dict.fromkeys(("learners", "population", "generations", "folds"), tuple(DECISIONS)),
+    "no_search": tuple(DECISIONS),
     "settings": tuple(ONE_SHOT),
     "cc": ("flags",),
 }
@@ -49,6 +50,7 @@ def _parser() -> Parser:
     add("--population", type=count, metavar="N", help="of the evolutionary search (default: 20)")
     add("--generations", type=count, metavar="N", help="at most (default: 5)")
     add("--folds", type=count, metavar="N", help="of the cross-validation (default: 4)")
+    add("--no-search", action="store_true", default=None, help="leave `search` out of the score")
     add("--seed", type=int, default=0, metavar="N")
     add("--jobs", type=count, metavar="N", help="processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster")
@@ -69,6 +71,7 @@ def _settings(args: argparse.Namespace) -> Settings:
     return settings._replace(
         learners=settings.learners if args.learners is None else tuple(args.learners.split(",")),
         folds=args.folds or settings.folds,
+        search=settings.search and not args.no_search,
         strategy=strategy._replace(
             population=args.population or strategy.population,
             generations=args.generations or strategy.generations,
@@ -93,7 +96,8 @@ def _check_options(args: argparse.Namespace) -> None:
         raise UsageError(f"unknown decision '{args.decision}'; choose from {known}")
     for option, decisions in _TAKEN_BY.items():
         if getattr(args, option) is not None and args.decision not in decisions:
-            raise UsageError(f"--{option} does nothing in training '{args.decision}'")
+            spelled = "--" + option.replace("_", "-")
+            raise UsageError(f"{spelled} does nothing in training '{args.decision}'")
     if args.jobs and args.scheduler:
         raise UsageError("--jobs does nothing with --scheduler, which uses all of its workers")
 

@@ -35,7 +35,8 @@ def profile(version: Version, price: float) -> Profile:
 
 
 def _idle(version: Version) -> dict[str, float]:
-    machine, shares = version.target.machine, {}
+    machine = version.target.machine
+    shares: dict[str, float] = {}
     for name in version.reached:
         blocks = version.image.functions[name].blocks
         for block in blocks:

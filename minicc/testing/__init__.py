@@ -28,7 +28,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from minicc.advice.advisor import Advisors
+from minicc.advice.advisor import Advisors, Planner
 from minicc.advice.choose import Search, choose_advisors
 from minicc.errors import InputError, Loc, UsageError
 from minicc.files import read_text
@@ -107,8 +107,8 @@ def _leading_to(step: Step, module: Module) -> Sequence[Step]:
 def _advisors(heuristics: Sequence[str]) -> Advisors:
     advisors = Advisors()
     for decision, advisor in choose_advisors(heuristics).items():
-        if isinstance(advisor, Search):
-            raise UsageError(f"{decision}=search needs the whole program, linked")
+        if isinstance(advisor, Search | Planner):
+            raise UsageError(f"this heuristic for '{decision}' needs the whole program, linked")
         advisors.by_decision[decision] = advisor
     return advisors
 
