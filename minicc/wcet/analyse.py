@@ -44,7 +44,8 @@ class Analysis:
 
     @cached_property
     def _path(self) -> WorstPath:
-        return WorstPath(self._solver)
+        with collector_paused():
+            return WorstPath(self._solver)
 
     @cached_property
     def functions(self) -> tuple[FunctionCost, ...]:
