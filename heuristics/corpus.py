@@ -20,6 +20,8 @@ from minicc.options import Options
 OPTIONS = Options(level="3")
 _FEWEST_FAMILIES = 4  # with fewer, each program counts as a family of its own
 
+Texts = tuple[tuple[str, ...], tuple[str, ...]]  # the units and the facts of a `Source`
+
 
 class Source(NamedTuple):
     name: str
@@ -51,29 +53,39 @@ def shipped_corpus() -> str:
     return str(installed if installed.is_dir() else here.parent / "benchmarks" / "programs")
 
 
+def preprocessed(program: Program) -> Texts:
+    options = OPTIONS.source_options()
+    units = tuple(preprocess(path, options).text() for path in program.sources)
+    return units, tuple(map(read_text, program.facts))
+
+
 def read_sources(
-    paths: Sequence[str], skip: Callable[[str, str], object], most: int | None = None
+    paths: Sequence[str],
+    skip: Callable[[str, str], object],
+    most: int | None = None,
+    read: Callable[[str, Program], Texts] = lambda _, program: preprocessed(program),
 ) -> list[Source]:
-    """`skip` is told each program that cannot be read. `most` keeps small ones of each family."""
+    """`skip` is told each program that cannot be read. `most` keeps small ones of each family.
+
+    `read` gets each program with its name among the sources.
+    """
     programs = find_programs(list(paths) or [shipped_corpus()])
     root = os.path.commonpath([program.folder for program in programs])
     if most:
-        programs = smallest(programs, most)
+        programs = _smallest(programs, most)
     sources, seen = [], Counter[str]()
     for program in programs:
         seen[program.name] += 1
         name = program.name + (f" ({seen[program.name]})" if seen[program.name] > 1 else "")
         try:
-            options = OPTIONS.source_options()
-            units = tuple(preprocess(path, options).text() for path in program.sources)
-            facts = tuple(map(read_text, program.facts))
-            sources.append(Source(name, os.path.relpath(program.folder, root), units, facts))
+            family = os.path.relpath(program.folder, root)
+            sources.append(Source(name, family, *read(name, program)))
         except InputError as error:
             skip(name, str(error))
     return sources
 
 
-def smallest(programs: list[Program], most: int) -> list[Program]:
+def _smallest(programs: list[Program], most: int) -> list[Program]:
     def size(program: Program) -> int:
         return sum(os.path.getsize(path) for path in program.sources if os.path.isfile(path))
 

@@ -116,11 +116,7 @@ def dataset_csv(training: Training) -> str:
 
 def page(training: Training) -> str:
     """One HTML file that needs no other."""
-    title = f"minicc train {training.model.decision}"
-    html, body = document(title, STYLE)
-    add(body, "h1", title)
-    for line in summary(training):
-        add(body, "p", line)
+    html, body = begin_page(training.model.decision, summary(training), STYLE)
     parameters, learners, generations, features, score = tables(training)
     figures = {generations.title: _draw_generations, score.title: _draw_score}
     for table in (score, learners, parameters, generations, features):
@@ -129,6 +125,16 @@ def page(training: Training) -> str:
             figures[table.title](body, training)
         add_table(body, table)
     return serialise(html)
+
+
+def begin_page(decision: str, lines: Sequence[str], style: str) -> tuple[Element, Element]:
+    """The page and its body, with the title and the summary."""
+    title = f"minicc train {decision}"
+    html, body = document(title, style)
+    add(body, "h1", title)
+    for line in lines:
+        add(body, "p", line)
+    return html, body
 
 
 def add_table(parent: Element, table: Table) -> None:

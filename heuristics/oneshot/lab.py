@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import math
-import os
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from heuristics.corpus import Source, shipped_corpus, smallest, with_families
+from heuristics.corpus import Source, Texts, read_sources, with_families
 from heuristics.progress import Progress
 from heuristics.workers import Workers
 from minicc.advice.oneshot.features import Features
 from minicc.advice.oneshot.space import Changes, Space
-from minicc.corpus import Program, find_programs
-from minicc.errors import InputError
+from minicc.corpus import Program
 from minicc.files import read_bytes
 
 Pair = tuple[Source, Changes]
@@ -43,7 +40,7 @@ class Lab(ABC):
         self._estimates: dict[Pair, float] = {}
 
     @abstractmethod
-    def preprocess(self, program: Program) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def preprocess(self, program: Program) -> Texts:
         """The units and the facts of a `Source`."""
 
     @abstractmethod
@@ -60,7 +57,7 @@ class Lab(ABC):
 
     def admit(self, paths: Sequence[str], most: int | None = None) -> list[Source]:
         """The programs that can be measured. The others are reported."""
-        sources = self._read(paths, most)
+        sources = read_sources(paths, self.progress.skipped, most, self._read)
         surveys = self._in_batches("Building at -O3", sources, self.survey)
         for source, result in zip(sources, surveys, strict=True):
             if isinstance(result, str):
@@ -69,21 +66,10 @@ class Lab(ABC):
                 self.features[source.name] = result
         return with_families([source for source in sources if source.name in self.features])
 
-    def _read(self, paths: Sequence[str], most: int | None) -> list[Source]:
-        programs = find_programs(list(paths) or [shipped_corpus()])
-        root = os.path.commonpath([program.folder for program in programs])
-        sources, seen = [], Counter[str]()
-        for program in smallest(programs, most) if most else programs:
-            seen[program.name] += 1
-            name = program.name + (f" ({seen[program.name]})" if seen[program.name] > 1 else "")
-            try:
-                if program.expected:
-                    self.expected[name] = read_bytes(program.expected).decode("latin-1")
-                family = os.path.relpath(program.folder, root)
-                sources.append(Source(name, family, *self.preprocess(program)))
-            except InputError as error:
-                self.progress.skipped(name, str(error))
-        return sources
+    def _read(self, name: str, program: Program) -> Texts:
+        if program.expected:
+            self.expected[name] = read_bytes(program.expected).decode("latin-1")
+        return self.preprocess(program)
 
     def costs(self, pairs: Sequence[Pair], title: str = "Measuring") -> list[float]:
         """Infinite for a build that fails, hangs or gives a wrong result."""

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 import minicc
-from heuristics.corpus import OPTIONS, Source
+from heuristics.corpus import Source, Texts, preprocessed
 from heuristics.oneshot.lab import Lab, Pair
 from heuristics.oneshot.pass_build import Outcome, front_end, task
 from heuristics.progress import Progress
@@ -15,8 +15,6 @@ from minicc.advice.oneshot import ir_features
 from minicc.advice.oneshot.features import Features
 from minicc.advice.oneshot.pass_space import SPACE, as_setting
 from minicc.corpus import Program
-from minicc.files import read_text
-from minicc.frontend.preprocessor import preprocess
 
 
 class PassLab(Lab):
@@ -31,10 +29,8 @@ class PassLab(Lab):
         self.objective = objective
         self.references: dict[str, Outcome] = {}  # each program at -O3
 
-    def preprocess(self, program: Program) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        options = OPTIONS.source_options()
-        units = tuple(preprocess(path, options).text() for path in program.sources)
-        return units, tuple(map(read_text, program.facts))
+    def preprocess(self, program: Program) -> Texts:
+        return preprocessed(program)
 
     def survey(self, sources: Sequence[Source]) -> list[Features | str]:
         outcomes = self.build([(source, ()) for source in sources])

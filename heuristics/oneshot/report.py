@@ -13,9 +13,9 @@ import numpy as np
 from heuristics.oneshot.methods import METHODS
 from heuristics.oneshot.score import RANDOM_SETS, TRIES, Score
 from heuristics.oneshot.training import Training
-from heuristics.report import COLOURS, STYLE, Table, add_legend, add_table, csv_text
+from heuristics.report import COLOURS, STYLE, Table, add_legend, add_table, begin_page, csv_text
 from minicc.advice.oneshot.space import Changes
-from minicc.markup import add, document, serialise
+from minicc.markup import add, serialise
 
 _SHOWN_FAULTS = 10
 _STYLE = STYLE + "td:first-child { overflow-wrap: anywhere } td + td { white-space: nowrap }\n"
@@ -102,11 +102,7 @@ def dataset_csv(training: Training) -> str:
 
 def page(training: Training) -> str:
     """One HTML file that needs no other."""
-    title = f"minicc train {training.model.decision}"
-    html, body = document(title, _STYLE)
-    add(body, "h1", title)
-    for line in summary(training):
-        add(body, "p", line)
+    html, body = begin_page(training.model.decision, summary(training), _STYLE)
     for make in (_methods, _candidates, _clusters, _validity):
         table = make(training)
         add(body, "h2", table.title)

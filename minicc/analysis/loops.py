@@ -74,6 +74,16 @@ class Loops(Generic[Node]):
                 inner.parent = loop
                 work += inner.entries
 
+    def regions(self) -> dict[Loop[Node] | None, list[Node]]:
+        """The blocks of each loop, or of none, in order. A header stands for an inner loop."""
+        regions: dict[Loop[Node] | None, list[Node]] = {None: []}
+        for block in self.dominators.order:
+            loop = self.innermost.get(block)
+            regions.setdefault(loop, []).append(block)
+            if loop and loop.header is block:
+                regions[loop.parent].append(block)
+        return regions
+
     def depth(self, block: Node) -> int:
         loop = self.innermost.get(block)
         return loop.depth if loop else 0

@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from minicc.errors import InputError
@@ -112,10 +113,9 @@ class _Graph:
     def __init__(self, plain: Version) -> None:
         self.functions = plain.program.functions
         self.sizes: dict[Place, int] = {}
-        self.links: list[_Link] = []
+        self.reached = plain.reached
         for name in plain.reached:
             self.sizes |= _sizes(self.functions[name])
-            self.links += self._links(self.functions[name])
         machine = plain.target.machine
         self.unit, self.stall = machine.cache.line, machine.cache.miss
         # The analyser does not say which block misses, so each is charged the average.
@@ -124,6 +124,11 @@ class _Graph:
         if plain.target.code_memory == "flash":
             flash = machine.memories["flash"]
             self.unit, self.stall, self.most_fetches = flash.fetch, flash.cycles - 1, float("inf")
+
+    @cached_property
+    def links(self) -> list[_Link]:
+        """They take liveness, which only a real choice needs."""
+        return [link for name in self.reached for link in self._links(self.functions[name])]
 
     def _links(self, function: Assembled) -> Iterator[_Link]:
         fn = function.fn

@@ -106,12 +106,7 @@ class _Paths:
         self.machine = version.target.machine
         self.slack: dict[Edge, float] = {}
         self.whole: dict[Loop[Block], float] = {}
-        regions: dict[Loop[Block] | None, list[Block]] = {None: []}
-        for block in loops.dominators.order:
-            loop = loops.innermost.get(block)
-            regions.setdefault(loop, []).append(block)
-            if loop and loop.header is block:
-                regions[loop.parent].append(block)
+        regions = loops.regions()
         for loop in loops.all:
             trips = guess_trips(loop, loops, version.program.loops)
             self.whole[loop] = trips * max(self.measure(loop, regions[loop]), 1)

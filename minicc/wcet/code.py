@@ -6,7 +6,7 @@ import bisect
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from minicc.analysis.loops import Loop, Loops
+from minicc.analysis.loops import Loops
 from minicc.errors import Diagnostic, InputError, Loc
 from minicc.ir.facts import CallPath
 from minicc.ir.graph import components
@@ -78,13 +78,9 @@ class Code:
         if fn.name == "_exit":
             self.cut_endless_loops()
         self.nodes = self.nest.dominators.order
-        self.regions: dict[Loop[Node] | None, list[Node]] = {None: []}
+        self.regions = self.nest.regions()
         self.marks: dict[str, dict[Key, list[Node]]] = {"enter": {}, "iter": {}, "count": {}}
         for node in self.nodes:
-            loop = self.nest.innermost.get(node)
-            self.regions.setdefault(loop, []).append(node)
-            if loop and loop.header is node:
-                self.regions[loop.parent].append(node)
             for kind, name, path in node.block.marks:
                 if kind not in self.marks or (kind != "count" and name not in image.loops):
                     raise self.mismatch(node.address)
