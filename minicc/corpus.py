@@ -37,12 +37,20 @@ def find_programs(paths: Sequence[str]) -> list[Program]:
         if not found:
             raise InputError("no C file here defines main", Loc(str(path)))
         programs += found
-    programs = list(dict.fromkeys(programs))
+    programs = _distinct(programs)
     uses = Counter(program.name for program in programs)
     return [
         program._replace(name=_longer_name(program)) if uses[program.name] > 1 else program
         for program in programs
     ]
+
+
+def _distinct(programs: Sequence[Program]) -> list[Program]:
+    """A program that is named twice would be scored by a model that has learned from it."""
+    first: dict[frozenset[str], Program] = {}
+    for program in programs:
+        first.setdefault(frozenset(map(os.path.realpath, program.sources)), program)
+    return list(first.values())
 
 
 def _longer_name(program: Program) -> str:

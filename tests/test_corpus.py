@@ -67,3 +67,9 @@ def test_one_bad_program_does_not_stop_the_rest(cc):
     assert right["wcet"] >= right["cycles"] > 0
     assert min(right["instructions"], right["code_size"], right["compile_seconds"]) > 0
     assert len(cc.ok("bench right.c waits.c").out.splitlines()) == 3
+
+
+def test_a_program_that_is_named_twice_is_found_once(cc):
+    cc.write(a=MAIN, b=MAIN)
+    found = find_programs(["a.c", str(Path("a.c").resolve()), str(Path.cwd())])
+    assert [program.name for program in found] == ["a", "b"]
