@@ -1,7 +1,7 @@
 """Reads GCC's assembly into blocks, each with a guess at how often it runs.
 
 Under -dA, comments give each block's successors and GCC's estimate of its count within one call.
-Those are multiplied along the call graph, from `main` or else from every external function.
+Those are multiplied along the call graph, from the functions that `_roots` gives.
 """
 
 from __future__ import annotations
@@ -19,6 +19,8 @@ _EDGE = re.compile(r" (\d+|EXIT)(?: \[([^] ]*)[^]]*\])?(?: +count:\d+ \([^)]*\))
 _FUNCTION = re.compile(r"^\t\.type\t(\S+), %function$(.*?)^\t\.size\t", re.M | re.S)
 _CERTAIN = {"always": 1.0, "never": 0.0}
 _REGISTER = re.compile(r"r\d+|ip|lr|fp|sl|sb")
+_RETURN = re.compile(r"^@ SUCC:.* EXIT\b", re.M)
+_EXITS = ("exit", "_exit", "_Exit", "quick_exit")
 _MOST_RECURSION = 0.9  # of the calls that one call makes to its own function
 _MOST_RUNS = 1e30  # counts multiply along chains of calls, and must stay finite
 
@@ -36,6 +38,7 @@ class Function:
     name: str
     blocks: list[Block] = field(default_factory=list)
     callees: dict[Function, float] = field(default_factory=dict)  # with the calls that one makes
+    returns: bool = True
 
 
 def callee(each: Instruction) -> str | None:
@@ -56,12 +59,25 @@ def read(assemblies: Sequence[str]) -> list[Function]:
     for unit, scope in scopes:
         for fn in dict.fromkeys(unit.functions.values()):
             _find_callees(fn, scope, list(dict.fromkeys(pointed)))
-    roots = [external["main"]] if "main" in external else [*external.values(), *pointed]
-    entries = _entries(roots)
+    entries = _entries(_roots(external.get("main"), [*external.values(), *pointed]))
     for fn, count in entries.items():
         for block in fn.blocks:
             block.runs *= count
     return [fn for fn in entries if fn.blocks]
+
+
+def _roots(main: Function | None, visible: list[Function]) -> list[Function]:
+    """Beside a `main` that never ends, the work is often in interrupt handlers and tasks."""
+    if main is None:
+        return visible
+    reached = _entries([main])
+    if main.returns or any(map(_exits, reached)):
+        return [main]
+    return [main, *(fn for fn in visible if fn not in reached)]
+
+
+def _exits(fn: Function) -> bool:
+    return any(callee(each) in _EXITS for block in fn.blocks for each in block.instructions)
 
 
 class _Unit:
@@ -70,7 +86,7 @@ class _Unit:
         self.external = re.findall(r"^\t\.(?:global|weak)\t(\S+)", assembly, re.M)
         self.words = re.findall(r"^\t\.word\t([^\d.-]\S*)", assembly, re.M)
         for name, body in _FUNCTION.findall(assembly):
-            self.functions[name] = Function(name, _blocks(body))
+            self.functions[name] = Function(name, _blocks(body), returns=bool(_RETURN.search(body)))
         for alias, name in re.findall(r"^\t\.thumb_set (\S+),(\S+)", assembly, re.M):
             if name in self.functions:
                 self.functions[alias] = self.functions[name]

@@ -47,3 +47,17 @@ def test_recursion_and_pointers_are_followed():
     entries = {fn.name: fn.blocks[0].runs for fn in functions}
     assert entries["main"] == 1
     assert 1 < entries["walk"] <= 10
+
+
+@pytest.mark.parametrize(
+    ("end", "others"),
+    [("for (;;);", {"unused", "task"}), ("return 0;", set()), ("__builtin_exit(0);", set())],
+)
+def test_beside_an_endless_main_handlers_and_tasks_count(end, others):
+    main = f"""
+        void scale(float), start(void (*)(void));
+        static void task(void) {{ start(0); }}
+        int main(void) {{ start(task); scale(2); {end} }}
+    """
+    entries = {fn.name: fn.blocks[0].runs for fn in read(SCALE, main)}
+    assert entries == dict.fromkeys({"main", "scale", *others}, 1)
