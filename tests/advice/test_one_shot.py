@@ -23,7 +23,7 @@ MODEL = OneShot(
     exact=False,
     effort=300,
     fixed=("fixed",),
-    familiar=Familiar((1, 1), ((0, 0), (9, 9)), (1, 2)),
+    familiar=Familiar((1, 1), ((0, 0), (9, 9)) * 2, (1, 2) * 2),
     about={},
 )
 
@@ -57,6 +57,13 @@ def test_larger_programs_get_fewer_builds_and_strange_ones_none():
     assert MODEL.shortlist(strange) == [Candidate(("fixed",))]
     assert MODEL._replace(exact=True).shortlist(strange) == [O3, Candidate(("fixed",)), *NEAR[:2]]
     assert MODEL.worth_trying(strange, [(), ("a",)]) == [("fixed",), ("a",)]
+
+
+@pytest.mark.parametrize("count", [5, 50, 71])
+def test_one_odd_training_program_makes_nothing_familiar(count):
+    for odd, known in ((1, False), (2, True)):
+        familiar = MODEL.familiar._replace(distances=(1,) * (count - odd) + (99,) * odd)
+        assert MODEL._replace(familiar=familiar).knows({"x": -3, "y": 0}) is known
 
 
 def test_an_estimate_is_weighed_against_experience():

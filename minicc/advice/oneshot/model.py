@@ -11,7 +11,8 @@ from minicc.advice.oneshot.features import SIZE, Features
 from minicc.advice.oneshot.space import Changes
 
 _FEWEST_BUILDS = 2
-_LEAST_CONFIDENCE = 0.02  # not 0, or one odd training program would make anything seem familiar
+_LEAST_CONFIDENCE = 0.02
+_FEWEST_AS_FAR = 2  # or one odd training program would make anything seem familiar
 
 Vector = tuple[float, ...]
 
@@ -60,7 +61,8 @@ class OneShot(NamedTuple):
 
     def knows(self, features: Features) -> bool:
         """Whether the program is like the training set."""
-        return self.confidence(features) >= _LEAST_CONFIDENCE
+        least = max(_LEAST_CONFIDENCE, min(_FEWEST_AS_FAR / len(self.familiar.distances), 1))
+        return self.confidence(features) >= least
 
     def candidates(self, features: Features) -> tuple[Candidate, ...]:
         """Those of the nearest cluster."""
