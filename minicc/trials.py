@@ -120,6 +120,7 @@ class Trials:
             names = pipeline.ctx.module.functions
             self.units = {name: _Unit(build.only([name]), decision) for name in names}
         self.costs: dict[tuple[bytes, ...], float] = {}
+        self.stdout: bytes | None = None  # of the first run, which is the rule's
 
         self.baselines: dict[str, Plan] = {}
         images = []
@@ -160,10 +161,15 @@ class Trials:
         run = simulate(image)
         if run.exit:
             raise InputError(run.trap or f"the program exits with {run.exit}", run.trap_loc)
+        if self.stdout is None:
+            self.stdout = run.stdout
+        elif run.stdout != self.stdout:
+            name = self.decision.name
+            raise InputError(f"the program prints something else with other answers for {name}")
         return run.cycles
 
     def cost(self, plan: Plan) -> float:
-        """Cycles. Infinite if these answers make the program too large for its memory."""
+        """Cycles. Infinite if these answers make the program too large, or cost it its bound."""
         key = tuple(_key(plan[name]) for name in self.units)
         if key not in self.costs:
             try:
@@ -171,8 +177,17 @@ class Trials:
             except InputError:
                 self.costs[key] = math.inf
             else:
-                self.costs[key] = self.measure(image)
+                self.costs[key] = self._cost_of(plan, image)
         return self.costs[key]
+
+    def _cost_of(self, plan: Plan, image: Image) -> float:
+        try:
+            return self.measure(image)
+        except InputError:
+            # A run that fails is a wrong result, which must not pass for a mere loss.
+            if self.objective != "wcet" or plan in self.baselines.values():
+                raise
+            return math.inf
 
     def best_baseline(self) -> Plan:
         return min(self.baselines.values(), key=self.cost)

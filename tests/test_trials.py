@@ -7,9 +7,10 @@ from minicc.advice.advisor import Advice
 from minicc.advice.decisions import DECISIONS, Decision
 from minicc.advice.policies import BASELINES, Random, Replay
 from minicc.build import Build, compile
-from minicc.errors import InputError
+from minicc.errors import NOWHERE, InputError, InternalError
 from minicc.options import Options
 from minicc.passes.high import loop_rotate
+from minicc.targets.tricore import simulator
 from minicc.targets.tricore.simulator import simulate
 from minicc.trials import Trials, answers
 from minicc.wcet.analyse import analyse
@@ -92,3 +93,33 @@ def test_search_refuses_a_program_without_a_bound(tmp_path):
     (path := tmp_path / "spin.c").write_text("volatile int go; int main(void) { while (go); }")
     with pytest.raises(InputError, match=r"spin\.c:1"):
         built(str(path), "search")
+
+
+def failing(error):
+    def fail(_):
+        raise error
+
+    return fail
+
+
+def test_only_a_variant_may_lose_its_bound(path, monkeypatch):
+    trials = Trials(Build([path], O3), LICM)
+    variant = trials.ask(Random(1))
+    monkeypatch.setattr("minicc.trials.analyse", failing(InternalError("a bug")))
+    with pytest.raises(InternalError):
+        trials.cost(variant)
+    monkeypatch.setattr("minicc.trials.analyse", failing(InputError("no bound")))
+    assert trials.cost(variant) == float("inf")
+    with pytest.raises(InputError, match="no bound"):
+        trials.cost(trials.baselines["never"])
+
+
+@pytest.mark.parametrize(
+    ("status", "stdout", "message"), [(0, b"x", "prints something else"), (3, b"", "exits with 3")]
+)
+def test_a_variant_with_a_wrong_result_is_an_error(path, monkeypatch, status, stdout, message):
+    trials = Trials(Build([path], O3), LICM, "cycles")
+    run = SimpleNamespace(exit=status, stdout=stdout, cycles=1, trap=None, trap_loc=NOWHERE)
+    monkeypatch.setattr(simulator, "simulate", lambda _: run)
+    with pytest.raises(InputError, match=message):
+        trials.cost(trials.ask(Random(1)))
