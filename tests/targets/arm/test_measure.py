@@ -8,7 +8,7 @@ from heuristics.corpus import shipped_corpus
 from minicc.errors import InputError
 from minicc.targets.arm import emulate
 from minicc.targets.arm.flags import FLIPS
-from minicc.targets.arm.gcc import Gcc
+from minicc.targets.arm.gcc import Gcc, Refused
 from minicc.targets.arm.measure import measure, step_limit
 
 GCC = Gcc()
@@ -95,3 +95,32 @@ def test_flags_are_probed():
 def test_a_missing_or_wrong_compiler_names_the_package(command):
     with pytest.raises(InputError, match="gcc-arm-none-eabi"):
         Gcc(command).identify()
+
+
+@pytest.mark.parametrize(
+    "source", ["int f() { return taskKilled; }", '} "fatal error: No space left"']
+)
+def test_the_programs_own_words_are_no_trouble_with_the_machine(source, tmp_path):
+    (path := tmp_path / "a.c").write_text(source)
+    with pytest.raises(Refused):
+        GCC.compile(GCC.preprocess(str(path)), ())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "arm-none-eabi-gcc: fatal error: Killed signal terminated program cc1",
+        "arm-none-eabi-gcc: fatal error: Terminated signal terminated program cc1",
+        "cc1: out of memory allocating 65536 bytes after a total of 4096 bytes",
+        "virtual memory exhausted: Cannot allocate memory",
+        "collect2: fatal error: ld terminated with signal 9 [Killed]",
+        "/usr/bin/ld: final link failed: No space left on device",
+        "0.s: Fatal error: can't close x.o: No space left on device",
+    ],
+)
+def test_trouble_with_the_machine_is_no_refusal(line, tmp_path):
+    (script := tmp_path / "gcc").write_text(f'#!/bin/sh\necho "{line}" >&2\nexit 1\n')
+    script.chmod(0o755)
+    with pytest.raises(InputError, match="was killed") as caught:
+        Gcc(str(script)).compile("", ())
+    assert not isinstance(caught.value, Refused)
