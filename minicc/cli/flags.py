@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import sys
 
+from minicc.advice.choose import split_spec
 from minicc.advice.oneshot.flags import Selection, read_flags_model, select_flags
 from minicc.cli.parser import Parser, count
 from minicc.errors import Diagnostic, InputError, Loc, UsageError
@@ -15,9 +17,17 @@ from minicc.targets.arm.gcc import DEFAULT
 _EXAMPLE = f"""example:
   CPU="{" ".join(CPU)}"
   {DEFAULT} $CPU $(minicc flags task.c) -c task.c"""
+_FOR_PREPROCESSOR = {
+    "-I": "DIR",
+    "-isystem": "DIR",
+    "-include": "FILE",
+    "-D": "NAME[=VALUE]",
+    "-U": "NAME",
+    "-std": "STD",
+}
 
 
-class _ForPreprocessor(argparse.Action):
+class ForPreprocessor(argparse.Action):
     """Keeps the order, since -U undoes an earlier -D."""
 
     def __call__(self, _: object, args: argparse.Namespace, value: object, __: object = "") -> None:
@@ -32,9 +42,10 @@ def _parser() -> Parser:
     parser = Parser(prog="minicc flags", description=description, epilog=_EXAMPLE)
     add = parser.add_argument
     add("files", nargs="*", metavar="FILE", help="the C files that will get these flags")
-    for option, value in (("-I", "DIR"), ("-D", "NAME[=VALUE]"), ("-U", "NAME"), ("-std", "STD")):
-        add(option, action=_ForPreprocessor, dest="options", default=[], metavar=value)
-    add("--heuristic", metavar="MODEL", help="from `minicc train flags` (default: the shipped one)")
+    for option, value in _FOR_PREPROCESSOR.items():
+        add(option, action=ForPreprocessor, dest="options", default=[], metavar=value)
+    add("--heuristic", action="append", default=[], metavar="MODEL",
+        help="from `minicc train flags` (default: the shipped one)")  # fmt: skip
     add("--cc", default=DEFAULT, metavar="GCC", help=f"the compiler (default: {DEFAULT})")
     add("--try", dest="tries", type=count, default=0, metavar="N",
         help="run the program at -O3 and with N candidates, and print the best")  # fmt: skip
@@ -43,14 +54,34 @@ def _parser() -> Parser:
     return parser
 
 
+def _parse(argv: list[str]) -> argparse.Namespace:
+    """argparse loses `--` among intermixed arguments, and joins values to single letters only."""
+    end = argv.index("--") if "--" in argv else len(argv)
+    words = [re.sub(r"^(-isystem|-include)(?=[^=])", r"\1=", word) for word in argv[:end]]
+    args = _parser().parse(words)
+    args.files = [*args.files, *argv[end + 1 :]]
+    return args
+
+
+def _model_path(specs: list[str]) -> str | None:
+    """None for the shipped model."""
+    if len(specs) > 1:
+        raise UsageError(f"two heuristics decide flags: '{specs[0]}' and '{specs[1]}'")
+    if specs in ([], ["flags=learned"]):
+        return None
+    if split_spec(specs[0]):
+        raise UsageError(f"--heuristic takes a model file or flags=learned here, not '{specs[0]}'")
+    return specs[0]
+
+
 def main(argv: list[str]) -> int:
-    args = _parser().parse(argv)
+    args = _parse(argv)
     if not args.files:
         raise UsageError("no input files (see 'minicc flags --help')")
     for path in args.files:
         if not path.endswith((".c", ".i", ".h")):
             raise InputError("flags are chosen for C files only", Loc(path))
-    model = read_flags_model(None if args.heuristic == "flags=learned" else args.heuristic)
+    model = read_flags_model(_model_path(args.heuristic))
     chosen = select_flags(args.files, model, options=args.options, cc=args.cc, tries=args.tries)
     for warning in _warnings(chosen, args.tries):
         print(Diagnostic("warning", warning), file=sys.stderr)

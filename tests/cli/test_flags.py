@@ -78,6 +78,28 @@ def test_try_never_prints_a_wrong_or_slower_build(cc):
     assert "only 2 candidates" in outcome.err
 
 
+def test_the_dialect_reaches_the_compiler(cc):
+    cc.write(a="int f(int typeof) { return typeof; }")
+    cc.write(b="inline int f(void) { return 0; } int (*volatile p)() = f; main() { return p(); }")
+    model_with(("-fweb",))
+    cc.ok("flags --heuristic model -std=c99 a.c")
+    assert cc.ok("flags --heuristic model -std=gnu89 --try 1 b.c").out.split() == BASE
+
+
+@pytest.mark.parametrize("words", ["-isystem inc -include scale.h", "-isysteminc -includescale.h"])
+def test_more_of_gccs_spellings(cc, words):
+    cc.write({"inc/size.h": "#define SIZE 4", "scale.h": "#define SCALE 3", "-x.c": SUM})
+    model_with(())
+    cc.ok(f"flags --heuristic model {words} -- -x.c")
+
+
+def test_try_names_the_step_limit(cc, monkeypatch):
+    cc.write(a="int main(void) { for (;;); }")
+    model_with(())
+    monkeypatch.setattr(emulate, "MOST_STEPS", 1000)
+    assert "limit of 1,000 steps" in cc("flags --heuristic model --try 1 a.c").err
+
+
 def test_flags_that_this_gcc_lacks_are_left_out(cc):
     script = f'#!/bin/sh\ncase "$*" in *-fweb*) exit 1;; esac\nexec {DEFAULT} "$@"\n'
     cc.write({"old-gcc": script, "a.c": NOSY})
@@ -93,6 +115,8 @@ def test_flags_that_this_gcc_lacks_are_left_out(cc):
         ("flags absent.c", 1, "absent.c: error: cannot read"),
         ("flags a.o", 1, "C files only"),
         ("flags broken.c", 1, "broken.c:1:"),
+        ("flags a.c --heuristic model --heuristic other", 2, "two heuristics"),
+        ("flags a.c --heuristic flags=rule", 2, "a model file or flags=learned"),
         ("flags a.c --try 0", 2, "above 0"),
         ("flags a.c --try 1 --heuristic model", 1, "undefined reference to `main'"),
         ("flags quiet.c --try 1 --heuristic model", 1, "prints something else"),

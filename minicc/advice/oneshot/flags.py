@@ -51,11 +51,15 @@ def select_flags(
     cc: str = DEFAULT,
     tries: int = 0,
 ) -> Selection:
-    """`options` go to the preprocessor. Nothing of the program runs unless there are `tries`."""
+    """`options` go to the preprocessor, and -std= to the compiler too.
+
+    Nothing of the program runs unless there are `tries`.
+    """
     gcc = Gcc(cc)
     model = model or read_flags_model()
     gcc.identify()
-    builds = _Builds(gcc, [gcc.preprocess(path, options) for path in paths])
+    dialect = [option for option in options if option.startswith("-std=")]
+    builds = _Builds(gcc, [gcc.preprocess(path, options) for path in paths], dialect)
     features, model = arm_features.features(builds.at_o3), _within_reach(gcc, model)
     candidates = model.candidates(features) if tries else model.shortlist(features)
     ranked = [each.changes for each in candidates]
@@ -85,9 +89,10 @@ def _within_reach(gcc: Gcc, model: OneShot) -> OneShot:
 class _Builds:
     """The assembly of one program's units, by setting."""
 
-    def __init__(self, gcc: Gcc, units: Sequence[str]) -> None:
+    def __init__(self, gcc: Gcc, units: Sequence[str], dialect: Sequence[str] = ()) -> None:
         self.gcc = gcc
         self.units = units
+        self.dialect = dialect
         self.assemblies: dict[Changes, list[str]] = {}
         self.failures: dict[Changes, Refused] = {}
         self.estimates: dict[Changes, float] = {}
@@ -99,7 +104,7 @@ class _Builds:
     def compile(self, settings: Sequence[Changes]) -> None:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             jobs = {
-                changes: [pool.submit(self.gcc.compile, unit, changes) for unit in self.units]
+                changes: [pool.submit(self._compile_unit, unit, changes) for unit in self.units]
                 for changes in settings
                 if changes not in self.assemblies and changes not in self.failures
             }
@@ -108,6 +113,9 @@ class _Builds:
                 self.assemblies[changes] = [job.result() for job in each]
             except Refused as error:
                 self.failures[changes] = error
+
+    def _compile_unit(self, unit: str, changes: Changes) -> str:
+        return self.gcc.compile(unit, (*self.dialect, *changes))
 
     def estimate(self, settings: Sequence[Changes]) -> list[float]:
         self.compile(settings)
@@ -126,6 +134,8 @@ def _try(builds: _Builds, settings: Sequence[Changes], paths: Sequence[str]) -> 
     expected = [read_bytes(each.expected) for each in find_programs(paths) if each.expected]
     stdout = expected[0].decode("latin-1") if expected else reference.stdout
     if fault := reference.fault(reference._replace(stdout=stdout)):
+        if fault == "it does not end":
+            fault += f" within the limit of {step_limit(None):,} steps"
         raise InputError(f"--try needs a whole program that runs and exits with 0; at -O3, {fault}")
     builds.compile(settings)
     trials = [Trial(command_line(()), reference.cycles, "")]
