@@ -53,9 +53,14 @@ def shipped_corpus() -> str:
     return str(installed if installed.is_dir() else here.parent / "benchmarks" / "programs")
 
 
-def preprocessed(program: Program) -> Texts:
-    options = OPTIONS.source_options()
-    units = tuple(preprocess(path, options).text() for path in program.sources)
+def preprocessed(program: Program, options: Sequence[str] = ()) -> Texts:
+    """`options` are -IDIR and -DNAME[=VALUE]."""
+    defined = (option[2:].partition("=") for option in options if option.startswith("-D"))
+    how = OPTIONS.source_options()._replace(
+        include_dirs=tuple(option[2:] for option in options if option.startswith("-I")),
+        macros=tuple((name, value if equals else "1") for name, equals, value in defined),
+    )
+    units = tuple(preprocess(path, how).text() for path in program.sources)
     return units, tuple(map(read_text, program.facts))
 
 

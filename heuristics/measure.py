@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from heuristics.corpus import Source
@@ -13,7 +14,7 @@ from heuristics.labels import Labelling, label
 from heuristics.workers import Task
 from minicc.advice.decisions import DECISIONS
 from minicc.advice.model import ModelAdvisor
-from minicc.errors import InputError
+from minicc.errors import Diagnostic, InputError, InternalError
 from minicc.trials import Trials
 
 _LOCK = threading.Lock()  # a Dask worker can run several tasks at once, and they share `_trials`
@@ -40,6 +41,20 @@ def survey(source: Source, goal: Goal, labelling: Labelling) -> dict[str, Any]:
             return {"costs": costs, "examples": label(trials, labelling)}
         except InputError as error:
             return {"problem": str(error)}
+        except InternalError as error:
+            return {"problem": f"minicc has an internal error {error}"}
+
+
+@contextmanager
+def _naming(source: Source) -> Iterator[None]:
+    """After the survey a program cannot be left out, so its failure ends the training."""
+    try:
+        yield
+    except InputError as error:
+        note = Diagnostic("note", f"in the program {source.name}")
+        raise InputError([*error.diagnostics, note]) from None
+    except InternalError as error:
+        raise InternalError(f"{error} (in the program {source.name})") from error
 
 
 def search_task(source: Source, goal: Goal) -> Task:
@@ -47,9 +62,15 @@ def search_task(source: Source, goal: Goal) -> Task:
 
 
 def _searched(source: Source, goal: Goal) -> float:
-    with _LOCK:
+    with _LOCK, _naming(source):
         trials = _trials(source, goal)
         return trials.cost(trials.search())
+
+
+def _advised(source: Source, goal: Goal, advisor: ModelAdvisor) -> float:
+    with _LOCK, _naming(source):
+        trials = _trials(source, goal)
+        return trials.cost(trials.ask(advisor))
 
 
 def validate(
@@ -64,7 +85,5 @@ def validate(
     """Fit a model, and compile and measure other programs with it."""
     model = fit(goal.decision, candidate, data, importance, seed)
     advisor = ModelAdvisor(model)
-    with _LOCK:
-        programs = [_trials(source, goal) for source in left_out]
-        costs = [trials.cost(trials.ask(advisor)) for trials in programs]
+    costs = [_advised(source, goal, advisor) for source in left_out]
     return {"costs": costs, "correct": correct_answers(model, left_out_data)}

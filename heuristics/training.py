@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heuristics import measure
-from heuristics.corpus import Source, deal, read_sources, with_families
+from heuristics.corpus import Source, deal, preprocessed, read_sources, with_families
 from heuristics.evolve import Evolution, Strategy, evolve
 from heuristics.fitting import Candidate, Data, fit, importances
 from heuristics.labels import METHODS, Example, Labelling
@@ -105,15 +105,21 @@ def train(
     settings: Settings | None = None,
     *,
     estimator: Any = None,
+    options: Sequence[str] = (),
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: str | None = None,
     progress: Progress | None = None,
 ) -> Training:
-    """With no paths, on the shipped corpus. A scikit-learn `estimator` replaces our learners."""
+    """With no paths, on the shipped corpus. A scikit-learn `estimator` replaces our learners.
+
+    `options` are -IDIR and -DNAME[=VALUE].
+    """
     settings, progress = settings or Settings(), progress or Progress()
     _check(decision, settings)
-    sources = read_sources(paths, progress.skipped, settings.most_programs)
+    sources = read_sources(
+        paths, progress.skipped, settings.most_programs, lambda _, each: preprocessed(each, options)
+    )
     with open_workers(jobs, scheduler, cache) as workers:
         try:
             return Trainer(decision, settings, workers, progress).run(sources, estimator)

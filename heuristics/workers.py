@@ -34,6 +34,12 @@ class Task(NamedTuple):
         return digest(compiler_digest(), name, self.identity) if self.identity else ""
 
 
+class Unstored(NamedTuple):
+    """What a task gives for a result that holds for this run only."""
+
+    value: object
+
+
 class Workers:
     def __init__(self, store: Store, jobs: int, remote: bool = False) -> None:
         self.store = store
@@ -51,8 +57,8 @@ class Workers:
         failures = 0
         while missing := [n for n in range(len(tasks)) if n not in results]:
             try:
-                for n, text in self._fan_out({n: tasks[n] for n in missing}):
-                    if keys[n]:
+                for n, text, lasting in self._fan_out({n: tasks[n] for n in missing}):
+                    if keys[n] and lasting:
                         self.store.put(keys[n], text)
                     results[n], failures = json.loads(text), 0
                     done()
@@ -65,7 +71,7 @@ class Workers:
                     ) from None
         return [results[n] for n in range(len(tasks))]
 
-    def _fan_out(self, tasks: dict[int, Task]) -> Iterator[tuple[int, str]]:
+    def _fan_out(self, tasks: dict[int, Task]) -> Iterator[tuple[int, str, bool]]:
         expected = compiler_digest() if self.remote else None
         parallel = joblib.Parallel(
             self.jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None
@@ -82,13 +88,16 @@ class Workers:
         return KilledWorker, CancelledError
 
 
-def _call(n: int, task: Task, expected: str | None) -> tuple[int, str]:
+def _call(n: int, task: Task, expected: str | None) -> tuple[int, str, bool]:
     if expected and expected != compiler_digest():
         raise InputError("a worker has another version of minicc, a plug-in or scikit-learn")
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000, 20, 100)  # compiling makes many objects and few cycles
     try:
-        return n, json.dumps(task.function(*task.arguments))
+        result = task.function(*task.arguments)
+        if isinstance(result, Unstored):
+            return n, json.dumps(result.value), False
+        return n, json.dumps(result), True
     finally:
         gc.set_threshold(*thresholds)
 

@@ -20,7 +20,7 @@ from heuristics.corpus import Source
 from heuristics.oneshot.lab import Lab, Pair
 from heuristics.progress import Progress
 from heuristics.store import Pinned, digest, files_digest
-from heuristics.workers import Task, Workers
+from heuristics.workers import Task, Unstored, Workers
 from minicc.advice.oneshot import arm_features
 from minicc.advice.oneshot.features import Features
 from minicc.advice.oneshot.flag_space import SPACE
@@ -28,7 +28,7 @@ from minicc.advice.oneshot.space import Changes
 from minicc.corpus import Program
 from minicc.errors import InputError
 from minicc.targets.arm import estimate, listing
-from minicc.targets.arm.gcc import COMPILE, LINK, Gcc, Refused
+from minicc.targets.arm.gcc import COMPILE, LINK, Gcc, Refused, TimedOut
 from minicc.targets.arm.measure import Measured, measure, step_limit
 
 Built = list[str] | str  # each unit's assembly, or GCC's complaint
@@ -36,6 +36,8 @@ Built = list[str] | str  # each unit's assembly, or GCC's complaint
 _ARM = Path(listing.__file__).parent
 _RUN_FILES = ("board.ld", "board.s", "cycles.py", "elf.py", "emulate.py", "measure.py")
 _ESTIMATE_FILES = ("cycles.py", "estimate.py", "listing.py")
+# Units name their files without a folder, so GCC would quote whatever file of that name it finds.
+_NO_QUOTES = "-fno-diagnostics-show-caret"
 _BLOCK_NOTES = re.compile(r"^@ (?:BLOCK|PRED|SUCC).*\n", re.M)
 
 
@@ -49,6 +51,7 @@ class GccLab(Lab):
         super().__init__(workers, progress)
         self.gcc = gcc
         self.compiler = gcc.identify()
+        self.fingerprint = digest(gcc.effective_options())
         self.space = SPACE.only(gcc.accepted(SPACE.changes))
         self.references: dict[str, Measured] = {}  # each program at -O3
         library = hashlib.sha256(gcc.library()).hexdigest()
@@ -59,7 +62,8 @@ class GccLab(Lab):
     def preprocess(self, program: Program) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Within the program's folder, so that what is stored survives moving it."""
         places = (os.path.split(os.path.abspath(path)) for path in program.sources)
-        return tuple(self.gcc.preprocess(name, folder=folder) for folder, name in places), ()
+        options = [_from_anywhere(option) for option in self.options]
+        return tuple(self.gcc.preprocess(name, options, folder) for folder, name in places), ()
 
     def survey(self, sources: Sequence[Source]) -> list[Features | str]:
         pairs: list[Pair] = [(source, ()) for source in sources]
@@ -67,7 +71,11 @@ class GccLab(Lab):
         results: list[Features | str] = []
         for source, built, run in zip(sources, builds, self.run(pairs, builds), strict=True):
             expected = run._replace(stdout=self.expected.get(source.name, run.stdout))
-            if fault := run.fault(expected):
+            if isinstance(built, str):
+                results.append(
+                    f"{', '.join(self.paths.get(source.name, [source.name]))}: at -O3, {built}"
+                )
+            elif fault := run.fault(expected):
                 results.append(f"at -O3, {fault}")
             else:
                 self.references[source.name] = run
@@ -86,11 +94,12 @@ class GccLab(Lab):
         return [math.inf if isinstance(result, str) else result for result in results]
 
     def build(self, pairs: Sequence[Pair]) -> list[Built]:
+        code = self.compiler, self.fingerprint, COMPILE
         tasks = [
             Task(
                 _compile,
                 (self.gcc, self.compiler, source.units, changes),
-                Pinned("compile", (self.compiler, COMPILE), (_hash(source.units), changes)),
+                Pinned("compile", code, (_hash(source.units), changes)),
             )
             for source, changes in pairs
         ]
@@ -116,6 +125,10 @@ class GccLab(Lab):
         return [results[tasks[n].identity] if n in tasks else each for n, each in enumerate(builds)]
 
 
+def _from_anywhere(option: str) -> str:
+    return f"-I{os.path.abspath(option[2:])}" if option.startswith("-I") else option
+
+
 def _hash(texts: Sequence[str]) -> str:
     return hashlib.sha256("\0".join(texts).encode(errors="surrogateescape")).hexdigest()
 
@@ -126,10 +139,12 @@ def _insist_on(gcc: Gcc, compiler: str) -> None:
         raise InputError(f"a worker has '{found}', and not '{compiler}'")
 
 
-def _compile(gcc: Gcc, compiler: str, units: Sequence[str], changes: Changes) -> Built:
+def _compile(gcc: Gcc, compiler: str, units: Sequence[str], changes: Changes) -> Built | Unstored:
     _insist_on(gcc, compiler)
     try:
-        return [gcc.compile(unit, changes) for unit in units]
+        return [gcc.compile(unit, (*changes, _NO_QUOTES)) for unit in units]
+    except TimedOut as error:
+        return Unstored(error.diagnostics[0].message)
     except Refused as error:
         return error.diagnostics[0].message
 

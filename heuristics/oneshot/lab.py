@@ -33,7 +33,9 @@ class Lab(ABC):
     def __init__(self, workers: Workers, progress: Progress) -> None:
         self.workers = workers
         self.progress = progress
+        self.options: Sequence[str] = ()  # for the preprocessor
         self.features: dict[str, Features] = {}  # by program
+        self.paths: dict[str, tuple[str, ...]] = {}  # of its files
         self.expected: dict[str, str] = {}  # what it must print, a character for each byte
         self.faults: dict[tuple[str, Changes], str] = {}  # of the builds that do not count
         self._costs: dict[Pair, float] = {}
@@ -55,8 +57,11 @@ class Lab(ABC):
     def estimate(self, pairs: Sequence[Pair]) -> list[float]:
         """What each build seems to cost without running it. Infinite if there is no build."""
 
-    def admit(self, paths: Sequence[str], most: int | None = None) -> list[Source]:
+    def admit(
+        self, paths: Sequence[str], most: int | None = None, options: Sequence[str] = ()
+    ) -> list[Source]:
         """The programs that can be measured. The others are reported."""
+        self.options = options
         sources = read_sources(paths, self.progress.skipped, most, self._read)
         surveys = self._in_batches("Building at -O3", sources, self.survey)
         for source, result in zip(sources, surveys, strict=True):
@@ -67,6 +72,7 @@ class Lab(ABC):
         return with_families([source for source in sources if source.name in self.features])
 
     def _read(self, name: str, program: Program) -> Texts:
+        self.paths[name] = program.sources
         if program.expected:
             self.expected[name] = read_bytes(program.expected).decode("latin-1")
         return self.preprocess(program)

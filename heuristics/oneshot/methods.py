@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -147,6 +148,20 @@ def _effects(lab: Lab, matrix: Matrix, seed: int) -> OneShot:
     usable = _promising(lab, matrix)
     settings = compose(fit_effects(usable.settings, usable.gains), lab.space, _COMPOSED)
     return _model(lab, matrix, list(map(Candidate, settings)))
+
+
+def without_failures(lab: Lab, matrix: Matrix, model: OneShot) -> OneShot:
+    """Only the candidates that work on every program: a composed one may never have been built."""
+    offered = [each.changes for cluster in model.clusters for each in cluster.candidates]
+    pairs = [(source, changes) for source in matrix.sources for changes in offered]
+    costs = lab.costs(pairs, "Checking the candidates")
+    failed = {changes for (_, changes), cost in zip(pairs, costs, strict=True) if math.isinf(cost)}
+
+    def sound(cluster: Cluster) -> Cluster:
+        kept = tuple(each for each in cluster.candidates if each.changes not in failed)
+        return cluster._replace(candidates=kept or (Candidate(model.fixed),))
+
+    return model._replace(clusters=tuple(map(sound, model.clusters)))
 
 
 class Method(NamedTuple):

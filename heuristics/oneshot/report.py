@@ -14,15 +14,11 @@ from heuristics.oneshot.methods import METHODS
 from heuristics.oneshot.score import RANDOM_SETS, TRIES, Score
 from heuristics.oneshot.training import Training
 from heuristics.report import COLOURS, STYLE, Table, add_legend, add_table, begin_page, csv_text
-from minicc.advice.oneshot.space import Changes
+from minicc.advice.oneshot.space import spelled
 from minicc.markup import add, serialise
 
 _SHOWN_FAULTS = 10
 _STYLE = STYLE + "td:first-child { overflow-wrap: anywhere } td + td { white-space: nowrap }\n"
-
-
-def _options(changes: Changes) -> str:
-    return " ".join(("-O3", *changes))
 
 
 def score_table(title: str, score: Score, labels: Mapping[str, str]) -> Table:
@@ -64,13 +60,13 @@ def _validity(training: Training) -> Table:
 def _candidates(training: Training) -> Table:
     rows: list[Sequence[str]] = [("setting", "cluster")]
     for k, cluster in enumerate(training.model.clusters, 1):
-        rows += [(_options(each.changes), str(k)) for each in cluster.candidates]
+        rows += [(spelled(each.changes), str(k)) for each in cluster.candidates]
     return Table("The model's candidates, the most useful first", rows)
 
 
 def _faults(training: Training) -> list[str]:
     return [
-        f"{program} with {_options(changes)}: {fault}"
+        f"{program} with {spelled(changes)}: {fault}"
         for (program, changes), fault in training.faults.items()
     ]
 
@@ -96,7 +92,8 @@ def dataset_csv(training: Training) -> str:
         for changes, gain in zip(matrix.settings, gains, strict=True):
             fault = training.faults.get((source.name, changes), "")
             speed_up = "" if fault else f"{math.exp(gain):.6f}"
-            writer.writerow(map(csv_text, (source.name, _options(changes), speed_up, fault)))
+            setting = spelled(changes).removeprefix("-")  # a dash would begin a formula
+            writer.writerow(map(csv_text, (source.name, setting, speed_up, fault)))
     return out.getvalue()
 
 

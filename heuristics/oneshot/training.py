@@ -18,7 +18,7 @@ from heuristics.workers import Workers, open_workers
 from minicc.advice.choose import ONE_SHOT
 from minicc.advice.oneshot.file import write_one_shot
 from minicc.advice.oneshot.model import OneShot
-from minicc.advice.oneshot.space import Changes
+from minicc.advice.oneshot.space import Changes, spelled
 from minicc.errors import InputError, UsageError
 from minicc.targets.arm.gcc import DEFAULT, Gcc
 
@@ -64,12 +64,13 @@ def train(
     settings: Settings | None = None,
     *,
     cc: str = DEFAULT,
+    options: Sequence[str] = (),
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: str | None = None,
     progress: Progress | None = None,
 ) -> Training:
-    """With no paths, on the shipped corpus."""
+    """With no paths, on the shipped corpus. `options` are -IDIR and -DNAME[=VALUE]."""
     if decision not in ONE_SHOT:
         raise UsageError(f"unknown decision '{decision}'; choose from {', '.join(ONE_SHOT)}")
     settings, progress = settings or USUAL[decision], progress or Progress()
@@ -77,7 +78,7 @@ def train(
     with open_workers(jobs, scheduler, cache) as workers:
         try:
             lab = open_lab(decision, workers, progress, settings.objective, cc)
-            return train_in(lab, lab.admit(paths, settings.most_programs), settings)
+            return train_in(lab, lab.admit(paths, settings.most_programs, options), settings)
         finally:
             progress.finish()
 
@@ -124,7 +125,7 @@ def train_in(lab: Lab, sources: list[Source], settings: Settings) -> Training:
         searched = measure_matrix(lab, centroids, lab.space.draw(settings.measured, seed))
         model = methods.paper(lab, matrix, clustering, searched)
     else:
-        model = METHODS[method].fit(lab, matrix, seed)
+        model = methods.without_failures(lab, matrix, METHODS[method].fit(lab, matrix, seed))
     about = {
         "objective": lab.objective,
         "compiler": lab.compiler,
@@ -135,6 +136,8 @@ def train_in(lab: Lab, sources: list[Source], settings: Settings) -> Training:
         "speed-ups": {way: round(score.speed_up(way).mean, 3) for way in score.gains},
         "verdict": score.verdict(method),
     }
+    if method == "paper" and settings.measured > settings.most_scored:
+        about["scored"] = f"with only the first {settings.most_scored} of the settings"
     model = model._replace(about=about)
     return Training(model, settings, matrix, len(plain), clustering, score, lab.faults)
 
@@ -149,7 +152,7 @@ def _draw(lab: Lab, settings: Settings) -> tuple[list[Changes], list[Changes]]:
 
 def _score(lab: Lab, matrix: Matrix, plain: int, settings: Settings) -> Score:
     gains = {
-        " ".join(("-O3", *changes)): scored(matrix.gains[:, n]).tolist()
+        spelled(changes): scored(matrix.gains[:, n]).tolist()
         for n, changes in enumerate(lab.space.baselines)
         if changes
     }

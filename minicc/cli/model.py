@@ -9,13 +9,14 @@ from typing import Any
 from minicc.advice.choose import ONE_SHOT, shipped_model, split_spec
 from minicc.advice.model import read_model
 from minicc.advice.modelfile import Plain, read_plain
+from minicc.advice.oneshot.space import spelled
 from minicc.cli.common import print_json
 from minicc.cli.parser import Parser
 
 _INDENT = 12
 _WRAPPER = textwrap.TextWrapper(100, subsequent_indent=" " * _INDENT, break_on_hyphens=False)
 _SHOWN = """decision objective compiler method learner parameters labelling settings seed examples
-    programs features candidates fixed score speed-ups verdict"""
+    programs features candidates fixed score scored speed-ups verdict"""
 
 
 def main(argv: list[str]) -> int:
@@ -52,8 +53,8 @@ def _facts(path: str) -> Plain:
         **shot.about,
         "decision": shot.decision,
         "features": list(shot.features),
-        "candidates": [" ".join(("-O3", *each)) for each in dict.fromkeys(settings)],
-        "fixed": " ".join(("-O3", *shot.fixed)),
+        "candidates": [spelled(each) for each in dict.fromkeys(settings)],
+        "fixed": spelled(shot.fixed),
     }
 
 

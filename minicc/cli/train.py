@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import tempfile
 from types import ModuleType
 from typing import Any
 
@@ -17,6 +18,7 @@ from heuristics.training import Settings, train
 from minicc.advice.choose import ONE_SHOT
 from minicc.advice.decisions import DECISIONS
 from minicc.cli.common import print_table
+from minicc.cli.flags import ForPreprocessor
 from minicc.cli.parser import Parser, count
 from minicc.errors import InputError, Loc, UsageError
 from minicc.files import write_text
@@ -41,6 +43,8 @@ def _parser() -> Parser:
     add("decision", metavar="DECISION")
     add("paths", nargs="*", metavar="PATH", help="programs (default: the shipped corpus)")
     add("-o", dest="output", required=True, metavar="MODEL", help="the model file to write")
+    for option, value in (("-I", "DIR"), ("-D", "NAME[=VALUE]")):
+        add(option, action=ForPreprocessor, dest="options", default=[], metavar=value)
     add("--quick", action="store_true", help="a few small programs and a token search")
     add("--objective", choices=OBJECTIVES, help="the bound (default), or simulated cycles")
     add("--method", help=f"paper, or ours: chains; for passes and flags {', '.join(METHODS)}")
@@ -102,8 +106,30 @@ def _check_options(args: argparse.Namespace) -> None:
         raise UsageError("--jobs does nothing with --scheduler, which uses all of its workers")
 
 
-def _check_writable(path: str) -> None:
+def _check_outputs(args: argparse.Namespace) -> None:
     """An hour's training should not end in a typing mistake."""
+    taken: dict[str, str] = {}
+    for option, path in (("-o", args.output), ("--report", args.report), ("--csv", args.csv)):
+        if path is None:
+            continue
+        if not path:
+            raise UsageError(f"{option} needs a file name")
+        _check_writable(path)
+        if os.path.isfile(path) or not os.path.exists(path):  # and so no device, like /dev/null
+            if (first := taken.setdefault(os.path.realpath(path), option)) != option:
+                raise UsageError(f"{first} and {option} both name '{path}'")
+            _check_replaceable(path)
+
+
+def _check_replaceable(path: str) -> None:
+    """A file is written under another name first, so its folder must take a new one."""
+    try:
+        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
+    except OSError as error:
+        raise InputError(f"cannot write: {error.strerror}", Loc(path)) from None
+
+
+def _check_writable(path: str) -> None:
     folder = os.path.dirname(os.path.abspath(path))
     if os.path.isdir(path) or not os.path.isdir(folder):
         raise InputError("cannot write: it is a folder, or its folder does not exist", Loc(path))
@@ -114,7 +140,7 @@ def _check_writable(path: str) -> None:
 def _train(args: argparse.Namespace) -> tuple[Any, ModuleType]:
     """The result, and the module that reports on it."""
     how = {"jobs": args.jobs, "scheduler": args.scheduler, "cache": args.cache}
-    how["progress"] = Printed()
+    how |= {"progress": Printed(), "options": args.options}
     if args.decision not in ONE_SHOT:
         return train(args.decision, args.paths, _settings(args), **how), report
     how["cc"] = DEFAULT if args.cc is None else args.cc
@@ -125,9 +151,7 @@ def _train(args: argparse.Namespace) -> tuple[Any, ModuleType]:
 def main(argv: list[str]) -> int:
     args = _parser().parse(argv)
     _check_options(args)
-    for path in (args.output, args.report, args.csv):
-        if path is not None:
-            _check_writable(path)
+    _check_outputs(args)
     training, reporter = _train(args)
     training.save(args.output)
     if args.report:

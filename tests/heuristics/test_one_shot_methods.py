@@ -79,6 +79,23 @@ def test_a_setting_that_gave_a_wrong_result_is_no_candidate(method):
     assert not failed & {*offered, training.model.fixed}
 
 
+@pytest.mark.parametrize("method", ["effects", "composed"])
+def test_failures_with_nothing_in_common_are_no_candidates_either(method):
+    class TwoCulprits(Toy):
+        def effects(self, source):
+            return {"good": 0.1, "wrong": 0.08, "idle": 0.08}
+
+        def measure(self, pairs):
+            return [
+                "wrong result" if {"wrong", "idle"} & {*changes} and each.name == "<b>3" else cost
+                for (each, changes), cost in zip(pairs, self.estimate(pairs), strict=True)
+            ]
+
+    [cluster] = trained(TwoCulprits(families=2), method).model.clusters
+    assert cluster.candidates
+    assert not [each for each in cluster.candidates if {"wrong", "idle"} & {*each.changes}]
+
+
 def test_a_wrong_result_is_a_loss_unless_it_was_only_tried():
     lab = Toy()
     victim, wrong = lab.sources[3], ("good", "wrong")
@@ -99,6 +116,7 @@ def test_a_score_owes_nothing_to_the_family_scored():
 def test_the_paper_searches_on_its_centroid_programs_only():
     lab = Toy()
     training = trained(lab, "paper", 30, most_scored=5)
+    assert "first 5 " in training.model.about["scored"]
     scored = lab.space.draw(5, 0)
     searched = {source for source, changes in lab.measured if changes not in scored}
     assert searched == {lab.sources[n] for n in training.clustering.centroids}
@@ -134,5 +152,5 @@ def test_the_report_draws_every_program_and_keeps_names_as_text(training):
     assert "<b>11" in page.text
     assert page.text.count("ranked: 1") == 12 + 1
     rows = report.dataset_csv(training).splitlines()
-    assert rows[1] == "<b>0,'-O3,1.000000,"
+    assert rows[1] == "<b>0,O3,1.000000,"
     assert any(row.endswith(",,wrong result") for row in rows)

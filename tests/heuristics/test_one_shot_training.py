@@ -11,9 +11,9 @@ from heuristics import workers
 from heuristics.corpus import read_sources
 from heuristics.oneshot import pass_build
 from heuristics.oneshot.training import open_lab
-from heuristics.progress import Progress
+from heuristics.progress import Printed, Progress
 from minicc.advice.oneshot.pass_space import as_options, as_setting
-from minicc.targets.arm.gcc import Gcc
+from minicc.targets.arm.gcc import DEFAULT, Gcc, TimedOut
 from tests.support.training import write_programs
 
 LOOP = """
@@ -81,6 +81,74 @@ def test_cycles_need_a_program_that_prints_what_it_must(cc, decision):
     with workers.open_workers(1) as pool:
         lab = open_lab(decision, pool, Progress(), "cycles", Gcc().command)
         assert [source.name for source in lab.admit(["a.c", "b.c"])] == ["a"]
+
+
+def admitted(decision, paths, cc=DEFAULT):
+    with workers.open_workers(1, cache="cache") as pool:
+        lab = open_lab(decision, pool, Printed(), "wcet", cc)
+        return {each.name: lab.features[each.name] for each in lab.admit(paths)}
+
+
+def test_the_bound_needs_a_right_result_from_a_program_that_ends(cc, monkeypatch):
+    program = 'int puts(const char *); int main(void) { puts("yes"); }'
+    endless = (
+        'int n; void _Pragma("entrypoint") task(void) { n++; } int main() { for (;;) task(); }'
+    )
+    cc.write({"right.expected": "yes\r\n", "wrong.expected": "no\n"}, right=program, wrong=program)
+    cc.write(fails="int main(void) { return 1; }", endless=endless)
+    monkeypatch.setattr(pass_build, "_MOST_STEPS", 100_000)
+    assert list(admitted("passes", ["."])) == ["endless", "right"]
+
+
+def test_a_wrapper_does_not_get_the_builds_of_plain_gcc(cc, tasks):
+    cc.write({"wrapper": f'#!/bin/sh\nexec {DEFAULT} "$@" -O0\n'})
+    Path("wrapper").chmod(0o755)
+    paths = ["tasks/task0.c"]
+    assert admitted("flags", paths) != admitted("flags", paths, "./wrapper")
+
+
+def test_a_timeout_is_not_stored(cc, tasks, monkeypatch):
+    def late(*_):
+        raise TimedOut("it takes too long")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Gcc, "compile", late)
+        assert not admitted("flags", ["tasks/task0.c"])
+    assert admitted("flags", ["tasks/task0.c"])
+
+
+def test_an_error_names_its_program_and_quotes_no_other(cc, capsys):
+    cc.write(
+        {"sub/a.c": "int main(void) { return absent; }"}, a="int some_other_file_of_that_name;"
+    )
+    assert not admitted("flags", ["sub"])
+    err = capsys.readouterr().err
+    assert "sub/a.c" in err
+    assert "some_other" not in err
+
+
+@pytest.mark.parametrize("decision", ["flags", "passes", "licm"])
+def test_training_takes_include_folders_and_macros(cc, decision):
+    cc.write({"inc/one.h": "#define ONE 1"})
+    cc.write({"sub/a.c": '#include "one.h"\nint main(void) { return TWO - ONE - SET; }'})
+    assert "1 usable" in cc(f"train {decision} sub -I inc -DTWO=2 -DSET --jobs 1 -o model").err
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["-o", ""], 2, "-o needs a file name"),
+        (["-o", "m", "--report", ""], 2, "--report needs a file name"),
+        (["-o", "m", "--csv", "./m"], 2, "-o and --csv both name"),
+        (["-o", "link"], 1, "cannot write"),
+        (["-o", "/dev/null", "--csv", "/dev/null"], 1, "no such file"),
+    ],
+)
+def test_outputs_are_checked_first(cc, words, status, message):
+    Path("link").symlink_to("absent/model")
+    outcome = cc("train licm absent", *words)
+    assert outcome.status == status
+    assert message in outcome.err
 
 
 @pytest.mark.parametrize(

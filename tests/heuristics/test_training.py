@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing
 import pytest
 from sklearn.ensemble import AdaBoostClassifier
 
-from heuristics import report
+from heuristics import measure, report
 from heuristics.corpus import Source, deal, read_sources
 from heuristics.labels import Labelling, label
 from heuristics.score import Score, interval
@@ -21,7 +21,7 @@ from minicc.advice.decisions import DECISIONS
 from minicc.advice.model import read_model
 from minicc.build import compile
 from minicc.cli.main import main
-from minicc.errors import InputError
+from minicc.errors import InputError, InternalError
 from minicc.options import Options
 from minicc.trials import Trials
 from minicc.wcet.analyse import analyse
@@ -177,6 +177,19 @@ def test_a_users_estimator_is_scored_even_if_it_cannot_be_exported(folder):
     )
     assert result.score.mean("model") < 1
     assert result.model.about["learner"] == "AdaBoostClassifier"
+    assert not result.exportable
+
+
+def test_a_program_that_crashes_the_compiler_is_named(folder, monkeypatch, capsys, tmp_path):
+    def crash(*_):
+        raise InternalError("in the pass 'gvn'")
+
+    monkeypatch.setattr(measure, "_trials", crash)
+    assert main(arguments(folder, "crashed", tmp_path, "--jobs", "1")) == 1
+    assert "kernel5 is left out:\nminicc has an internal error in the" in capsys.readouterr().err
+    task = measure.search_task(Source("culprit", "", (), ()), measure.Goal("licm", "wcet"))
+    with pytest.raises(InternalError, match="culprit"):
+        task.function(*task.arguments)
 
 
 def test_too_few_programs_get_a_clear_message(folder):

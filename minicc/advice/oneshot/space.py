@@ -14,6 +14,10 @@ CHANCE = 0.12  # a fair coin switches so much off that few settings are any good
 _ATTEMPTS = 100  # for each setting, since a small space runs out of new ones
 
 
+def spelled(changes: Changes) -> str:
+    return " ".join(("-O3", *changes))
+
+
 class Space(NamedTuple):
     knobs: tuple[tuple[str, ...], ...]  # a setting holds at most one of each knob's changes
     baselines: tuple[Changes, ...]  # -O3 comes first
