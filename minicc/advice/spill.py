@@ -15,7 +15,7 @@ Measure = Callable[[Evict, Value], float]
 
 
 def _length(_: Evict, value: Value) -> int:
-    return sum(end - start for start, end in value.spans) // 2
+    return value.length // 2
 
 
 def _writes(q: Evict, value: Value) -> float:
@@ -29,10 +29,6 @@ def _hottest(q: Evict, value: Value) -> float:
 
 def _deepest(q: Evict, value: Value) -> int:
     return max(q.ranking.loops.depth(block) for block, _ in q.ranking.mentions(value.reg))
-
-
-def _crosses_call(q: Evict, value: Value) -> bool:
-    return any(q.assigner.calls.find(1, start, end) >= 0 for start, end in value.spans)
 
 
 def _of_both(kind: Callable[..., None], name: str, summary: str, measure: Measure) -> None:
@@ -56,7 +52,8 @@ _of_both(structure, "copies", "log2(1 + copies that its register could save)",
 
 _of_both(liveness, "length", "log2(1 + instructions that it lives over)",
          lambda q, value: log(_length(q, value)))
-_of_both(liveness, "crosses_call", "it lives over a call", _crosses_call)
+_of_both(liveness, "crosses_call", "it lives over a call",
+         lambda q, value: q.assigner.crosses_call(value))
 liveness("length_ratio", "log2 of the value's length over its rival's", _ratio(_length))
 liveness("worth_ratio", "the same of accesses for their length", _ratio(lambda _, v: v.worth))
 

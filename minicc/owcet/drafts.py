@@ -6,7 +6,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from minicc.advice.advisor import Advisor, Advisors
+from minicc.advice.advisor import Advice, Advisor, Advisors, Question
 from minicc.advice.choose import shipped_model
 from minicc.advice.model import ModelAdvisor, read_model
 from minicc.advice.policies import BASELINES
@@ -14,6 +14,7 @@ from minicc.build import Build
 from minicc.owcet import feedback
 from minicc.owcet.interleave import interleave
 from minicc.owcet.version import Version
+from minicc.passes.low.licm import Hoist
 from minicc.passes.parameters import PARAMETERS
 from minicc.passes.pipeline import ALLOCATE, blame
 from minicc.targets.tricore.assemble import Assembled
@@ -21,6 +22,7 @@ from minicc.targets.tricore.assemble import Assembled
 _BYTES = 3.2  # of an average instruction
 _PRICE = 1e-5  # of the bound, for each new instruction: a thousand must save 1%
 _WARM = 1e-3  # the share of the bound that makes a block worth interleaving
+_KEPT = {"i32": 5, "ptr": 0}  # registers that thrifty hoisting leaves free
 _BOLD = {
     "inline-size": 400,
     "inline-calls": 100,
@@ -41,17 +43,32 @@ class Recipe(NamedTuple):
 
 
 RECIPES = (
-    Recipe({}, 4),
+    Recipe({"licm": "thrifty"}, 4),
     Recipe({"licm": "always"}, 1),
     Recipe({"licm": "learned", "spill": "learned"}, 8),
 )
+
+
+class _Thrifty:
+    """Hoists less than the rule, for loops whose latencies take many registers to hide."""
+
+    def advise(self, question: Question) -> Advice:
+        assert isinstance(question, Hoist)
+        view, instr, loop = question.view, question.instr, question.loop
+        growth = view.growth(instr, loop)
+        is_free = view.twin(instr, loop) or sum(growth.values()) <= 0
+        if not is_free and any(
+            n > 0 and view.spare(loop, t) <= _KEPT[t] for t, n in growth.items()
+        ):
+            return Advice(False, "the scheduler may need the register")
+        return question.rule()
 
 
 @functools.cache
 def _advisor(decision: str, policy: str) -> Advisor | None:
     """A shipped model serves only if it beat the rule on the programs left out of its training."""
     if policy != "learned":
-        return BASELINES[policy]
+        return _Thrifty() if policy == "thrifty" else BASELINES[policy]
     model = read_model(shipped_model(decision))
     score = model.about["score"]
     return ModelAdvisor(model) if score["model"] < score["rule"] else None

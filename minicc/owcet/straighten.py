@@ -73,8 +73,7 @@ def _chains(placed: list[Block], edges: list[Edge]) -> list[Block]:
 
 def _cycles(function: Assembled, fn: Function, version: Version) -> dict[Block, float]:
     """Of each block, with its callees and without the jump at its end."""
-    machine, image = version.target.machine, version.image
-    stall = machine.memories[image.data_memory].cycles - 1
+    machine, stall = version.target.machine, version.data_stall
     bounds = {each.name: each.wcet or 0 for each in version.analysis.functions}
     pieces = {piece.name: piece for piece in function.pieces}
     cycles: dict[Block, float] = {}

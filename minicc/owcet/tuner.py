@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from minicc.advice.advisor import Advisors
 from minicc.build import Build
 from minicc.errors import Diagnostic, InputError
+from minicc.ir.core import Global
 from minicc.link.image import Image
+from minicc.link.layout import arrange
 from minicc.link.linker import Program, link
 from minicc.options import MAX_GROWTH
 from minicc.owcet import placement, scratchpad
 from minicc.owcet.drafts import RECIPES, Draft
+from minicc.owcet.literals import literals, with_literals
+from minicc.owcet.speculate import speculate
 from minicc.owcet.straighten import straighten
 from minicc.owcet.version import Version
 from minicc.passes.pipeline import blame
@@ -38,12 +42,15 @@ class Tuned(NamedTuple):
     draft: Draft  # that it came from
     functions: Functions  # before any was moved to the scratchpad
     steps: list[Step]  # none if the program has no bound
+    literals: tuple[Global, ...] = ()  # the constants that the functions load
 
     def finished(self) -> Build:
         """A build that has run all its passes, and holds the chosen functions."""
         build = self.draft.waiting.copy()
         build.pipeline.steps = []
-        module = build.pipeline.ctx.module
+        ctx, module = build.pipeline.ctx, build.pipeline.ctx.module
+        module.globals |= {literal.name: literal for literal in self.literals}
+        ctx.near = arrange(self.literals, self.draft.program.near).offsets
         module.functions = {name: self.functions[name].fn for name in module.functions}
         return build
 
@@ -103,12 +110,15 @@ class _Tuner:
             self.rebuild_program()
             self.rebuild_functions()
             self.lay_out_blocks()
+            self.load_constants()
+            self.fill_stalls()
             self.place_functions()
         if self.room and not self.all_fast:
             self.allocate_scratchpad()
         else:
             self.unsplit = self.best
-        return Tuned(self.best.image, self.draft, self.unsplit.program.functions, self.steps)
+        program = self.unsplit.program
+        return Tuned(self.best.image, self.draft, program.functions, self.steps, literals(program))
 
     def note(self, name: str) -> None:
         wcet, image = self.best.wcet, self.best.image
@@ -187,13 +197,28 @@ class _Tuner:
             self.offer_functions(base, (self.draft.rebuilt(names, base, r) for r in RECIPES))
         self.note("hoisting, interleaving and allocation by the worst path")
 
-    def lay_out_blocks(self) -> None:
+    def edit_functions(self, edit: Callable[[Assembled, Version], Assembled], kin: str) -> None:
+        """Switching off the pass `kin` switches off this edit too."""
         base, variant = self.best, {}
-        for name in self.hot() if "block-layout" in self.draft.start.pipeline.steps else ():
-            with blame("straighten", name):
-                variant[name] = straighten(base.program.functions[name], base)
+        for name in self.hot() if kin in self.draft.start.pipeline.steps else ():
+            with blame(edit.__name__, name):
+                variant[name] = edit(base.program.functions[name], base)
         self.offer_functions(base, [variant])
+
+    def lay_out_blocks(self) -> None:
+        self.edit_functions(straighten, "block-layout")
         self.note("block layout by the worst path")
+
+    def load_constants(self) -> None:
+        with blame("literals"):
+            program = with_literals(self.best, self.hot())
+        if program is not self.best.program:
+            self.offer(program)
+        self.note("loading constants")
+
+    def fill_stalls(self) -> None:
+        self.edit_functions(speculate, "schedule")
+        self.note("speculation")
 
     def place_functions(self) -> None:
         if not self.all_fast and placement.may_conflict(self.best):

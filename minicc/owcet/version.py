@@ -33,6 +33,11 @@ class Version:
     def replacing(self, functions: Mapping[str, Assembled]) -> Program:
         return self.program._replace(functions={**self.program.functions, **functions})
 
+    @property
+    def data_stall(self) -> int:
+        """The cycles that each load or store adds."""
+        return self.target.machine.memories[self.image.data_memory].cycles - 1
+
     def cost_of(self, name: str) -> float:
         """The function's own cycles for each call; infinite if the worst path has none."""
         return self._costs.get(name, math.inf)

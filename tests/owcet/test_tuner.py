@@ -89,7 +89,7 @@ def test_explain_accounts_for_the_bound(cc):
     savings = re.findall(r"a.c:3: wcet: .* saves ([\d,]+) cycles", err)
     left, *steps = (int(number.replace(",", "")) for number in (first, *savings))
     assert left == minicc.analyse(cc.image("a.c -O3")).wcet
-    assert len(steps) == 5
+    assert len(steps) == 7
     assert left - sum(steps) == json.loads(out)["wcet"] < left
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from minicc.ir.core import Addr, Function, Instr, Operand
 from minicc.passes.context import Context
-from minicc.targets.tricore.lowir import BRANCHES, COMMUTATIVE, SHORT, choose_form
+from minicc.targets.tricore.lowir import BRANCHES, COMMUTATIVE, NEAR, SHORT, choose_form
 
 _ALWAYS = ("ret", "table", "loop")
 _NEVER = ("call", "mark", "barrier", "jump", "trap")
@@ -24,6 +24,12 @@ def run(fn: Function, ctx: Context) -> bool:
             instr.type = SHORT
             changed = True
     return changed
+
+
+def revise(instr: Instr) -> None:
+    """Choose again, for an instruction whose registers have changed. A jump keeps its kind."""
+    if instr.type != NEAR and instr.op not in BRANCHES:
+        instr.type = SHORT if _shorten(instr) else ""
 
 
 def _shorten(instr: Instr) -> bool:

@@ -15,8 +15,8 @@ from minicc.ir.text import format_instr
 from minicc.passes.context import Context
 from minicc.passes.low.loop_view import View
 from minicc.targets.tricore.isa import FORMS
-from minicc.targets.tricore.lowir import ACCESS_SIZE, ACCESSES, LOADS, PURE, STORES
-from minicc.targets.tricore.memory import may_overlap
+from minicc.targets.tricore.lowir import ACCESSES, LOADS, PURE, STORES
+from minicc.targets.tricore.memory import lies_within, may_overlap
 
 # The rule's limits, in iterations, are those that gave the lowest bounds on the corpus.
 _SHORT_LOOP = 4
@@ -162,12 +162,7 @@ class _Memory:
         if not isinstance(at, Addr) or (source and source.op != "movh.a"):
             return False
         home = self.view.fn.slots.get(at.name) if at.local else self.module.globals.get(at.name)
-        size = ACCESS_SIZE[load.op]
-        return (
-            home is not None
-            and 0 <= at.offset <= home.size - size
-            and at.offset % min(size, 4) == home.align % min(size, 4) == 0
-        )
+        return home is not None and lies_within(load, at.offset, home)
 
     def runs_anyway(self, block: Block) -> bool:
         """Whether entering the loop means running the block. A device could stop it earlier."""

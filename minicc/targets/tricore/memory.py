@@ -1,8 +1,8 @@
-"""Whether two accesses in low IR can touch the same bytes."""
+"""Where accesses in low IR lie: within an object, or on each other's bytes."""
 
 from __future__ import annotations
 
-from minicc.ir.core import Addr, Instr
+from minicc.ir.core import Addr, Global, Instr, Slot
 from minicc.targets.tricore.lowir import ACCESS_SIZE
 
 
@@ -23,6 +23,13 @@ def distance(a: Instr, b: Instr) -> int | None:
     if isinstance(x, Addr) and isinstance(y, Addr) and x[::2] == y[::2]:
         return y.offset - x.offset
     return None
+
+
+def lies_within(access: Instr, offset: int, home: Global | Slot) -> bool:
+    """Whether the access, at that offset, is aligned and inside the object."""
+    size = ACCESS_SIZE[access.op]
+    align = min(size, 4)
+    return 0 <= offset <= home.size - size and offset % align == home.align % align == 0
 
 
 def may_overlap(a: Instr, b: Instr) -> bool:

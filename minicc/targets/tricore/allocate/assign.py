@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Collection, Container, Iterator, Mapping
+from collections.abc import Collection, Container, Mapping
 from typing import TYPE_CHECKING
 
 from minicc.analysis.liveness import Ranges
@@ -35,6 +35,7 @@ _TWO_ADDRESS = frozenset(
     for form in forms
     if form.size == 2 and len(form.fields) == 3 and form.fields[0] == form.fields[1]
 )
+_HINTING = _TWO_ADDRESS | {"copy", "pair", "unpair"}
 
 Table = Mapping[Reg, Reg] | None  # from the other value's register to the one wanted; None: same
 _LOW = {pair: low for pair, (low, _) in _HALF_OF.items()}
@@ -48,17 +49,27 @@ _BELOW = {high: low for low, high in _ABOVE.items()}
 class Value:
     """What is known about one virtual register."""
 
-    __slots__ = ("accesses", "half", "hints", "in_loop", "order", "reg", "spans", "worth")
+    __slots__ = ("accesses", "half", "hints", "in_loop", "length", "order", "reg", "spans", "worth")
 
     def __init__(self, reg: Reg, order: int, spans: list[tuple[int, int]]) -> None:
         self.reg = reg
         self.order = order
         self.spans = spans
+        self.length = 0
+        for start, end in spans:
+            self.length += end - start
         self.accesses = 0.0
         self.worth = 0.0
         self.in_loop = False
         self.hints: list[tuple[float, Reg, Table]] = []  # a copy saved, and whose register to take
         self.half: Mapping[Reg, Reg] | None = None  # in a pair: the other half's register, by its
+
+
+def _meets(positions: bytearray, value: Value) -> bool:
+    for start, end in value.spans:  # noqa: SIM110  (the allocator's hottest loop)
+        if positions.find(1, start, end) >= 0:
+            return True
+    return False
 
 
 class Assigner:
@@ -86,18 +97,18 @@ class Assigner:
         self.block_fixed_ranges()
 
     def survey(self, block: Block, frequency: float) -> None:
-        values = self.values
+        values, repeats = self.values, frequency > 1
         for n, instr in enumerate(block.instrs):
             for reg in (*instr.dsts, *instr.args):
                 if type(reg) is Reg and reg not in NUMBER:
-                    if reg not in values:
-                        values[reg] = Value(reg, len(values), self.ranges.spans(reg))
-                    value = values[reg]
+                    if (value := values.get(reg)) is None:
+                        value = values[reg] = Value(reg, len(values), self.ranges.spans(reg))
                     value.accesses += frequency
-                    value.in_loop |= frequency > 1
+                    if repeats:
+                        value.in_loop = True
             if instr.op == "call":
                 self.calls[self.ranges.start[block] + 2 * n + 3] = 1
-            else:
+            elif instr.op in _HINTING:
                 self.collect_hints(instr, frequency)
 
     def collect_hints(self, instr: Instr, frequency: float) -> None:
@@ -113,14 +124,15 @@ class Assigner:
             for half, table in ((low, _ABOVE), (high, _BELOW)):
                 if isinstance(half, Reg) and half in self.values:
                     self.values[half].half = table
-        elif instr.op in _TWO_ADDRESS and instr.dsts:
+        elif instr.dsts:
             self.hint(frequency / 64, instr.dst, instr.args[0], None, None)
 
     def hint(self, gain: float, a: Operand, b: Operand, to_a: Table, to_b: Table) -> None:
         if isinstance(a, Reg) and isinstance(b, Reg) and a is not b:
-            for one, other, table in ((a, b, to_a), (b, a, to_b)):
-                if one in self.values:
-                    self.values[one].hints.append((gain, other, table))
+            if a in self.values:
+                self.values[a].hints.append((gain, b, to_a))
+            if b in self.values:
+                self.values[b].hints.append((gain, a, to_b))
 
     def block_fixed_ranges(self) -> None:
         for reg in LOWER:
@@ -136,8 +148,7 @@ class Assigner:
         """Fill in `assigned`, and return the registers that did not fit."""
         queue = []
         for value in self.values.values():
-            length = sum(end - start for start, end in value.spans)
-            value.worth = value.accesses / (length + 40) / (2 if value.reg in cheap else 1)
+            value.worth = value.accesses / (value.length + 40) / (2 if value.reg in cheap else 1)
             value.worth *= ranking.scales.get(value.reg, 1)
             if value.reg in unspillable:
                 value.worth = math.inf
@@ -146,7 +157,7 @@ class Assigner:
         failed = []
         while queue:
             value = heapq.heappop(queue)[-1]
-            reg = next((reg for reg in self.preferences(value) if self.is_free(reg, value)), None)
+            reg = self.first_free(self.wishes(value), value) or self.any_free(value)
             if reg is None:
                 if ranking.wants(value):
                     ranking.rank(self, value, cheap)
@@ -164,12 +175,14 @@ class Assigner:
 
     def ticket(self, value: Value) -> tuple[bool, int, int, Value]:
         """Those that must survive a call go first. Short ranges go last, in program order."""
-        length = sum(end - start for start, end in value.spans)
-        crosses_call = any(self.calls.find(1, start, end) >= 0 for start, end in value.spans)
-        is_short = len(value.spans) == 1 and length < 48
-        return not crosses_call, 0 if is_short else -length, value.order, value
+        is_short = len(value.spans) == 1 and value.length < 48
+        return not self.crosses_call(value), 0 if is_short else -value.length, value.order, value
 
-    def preferences(self, value: Value) -> Iterator[Reg]:
+    def crosses_call(self, value: Value) -> bool:
+        return _meets(self.calls, value)
+
+    def wishes(self, value: Value) -> list[Reg]:
+        """The registers that would save copies, the best first."""
         gains: dict[Reg, float] = {}
         for gain, other, table in value.hints:
             if other in self.assigned:
@@ -185,32 +198,37 @@ class Assigner:
                 wanted = theirs if table is None else table.get(theirs)
                 if wanted is not None and wanted in self.allowed:
                     gains[wanted] = gains.get(wanted, 0.0) + saved
-        if gains:
-            yield from sorted(gains, key=lambda reg: -gains[reg])
+        return sorted(gains, key=gains.__getitem__, reverse=True) if gains else []
+
+    def any_free(self, value: Value) -> Reg | None:
         choices = self.choices[value.reg.type]
         if value.in_loop:  # the least recently used, which leaves the scheduler room to reorder
             choices = sorted(choices, key=self.last_taken.__getitem__)
         if half := value.half:
-            yield from (reg for reg in choices if reg in half and self.is_free(half[reg], value))
-        yield from choices
+            paired = [reg for reg in choices if reg in half and self.first_free([half[reg]], value)]
+            choices = paired + choices
+        return self.first_free(choices, value)
 
-    def is_free(self, reg: Reg, value: Value) -> bool:
-        for cell in CELLS[reg]:
-            find = self.busy[cell].find
-            for start, end in value.spans:
-                if find(1, start, end) >= 0:
-                    return False
-        return True
+    def first_free(self, regs: list[Reg], value: Value) -> Reg | None:
+        for reg in regs:
+            for cell in CELLS[reg]:
+                if _meets(self.busy[cell], value):
+                    break
+            else:
+                return reg
+        return None
 
     def mark(self, value: Value, reg: Reg, state: int) -> None:
+        fill = b"\1" if state else b"\0"
         for cell in CELLS[reg]:
+            busy, begins, owner = self.busy[cell], self.begins[cell], self.owner[cell]
             for start, end in value.spans:
-                self.busy[cell][start:end] = bytes([state]) * (end - start)
-                self.begins[cell][start] = state
+                busy[start:end] = fill * (end - start)
+                begins[start] = state
                 if state:
-                    self.owner[cell][start] = (value, end)
+                    owner[start] = (value, end)
                 else:
-                    del self.owner[cell][start]
+                    del owner[start]
 
     def cheapest_eviction(self, value: Value) -> tuple[Reg | None, list[Value]]:
         best: tuple[Reg | None, list[Value]] = (None, [])
