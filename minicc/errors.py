@@ -76,9 +76,9 @@ class InternalError(Exception):
     """minicc is at fault (exit status 70)."""
 
 
-def suggestion(word: str, choices: Iterable[str]) -> str:
+def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """The end of a message that offers the closest of `choices`, or nothing."""
     import difflib
 
-    close = difflib.get_close_matches(word, list(choices), n=1)
+    close = difflib.get_close_matches(word, list(choices), n=1, cutoff=cutoff)
     return f"; did you mean '{close[0]}'?" if close else ""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from minicc.errors import Diagnostic, InputError, Loc
 from minicc.files import read_bytes, read_text
 from minicc.ir.core import Module
-from minicc.link.merge import definitions, merge, required
+from minicc.link.merge import exported, merge, required
 from minicc.options import Options
 from minicc.runtime.index import MEMBERS
 
@@ -104,10 +104,10 @@ def _add_objects(
             units.append(read_object(data, path))
             continue
         for unit in read_archive(data, path):
-            for name in _exported(unit.module):
+            for name in exported(unit.module):
                 offered.setdefault(name, unit)
     modules += [unit.module for unit in units]
-    defined = {name for module in modules for name in _exported(module)}
+    defined = {name for module in modules for name in exported(module)}
     # The runtime calls the board's routines, which a library may replace.
     board = [name for name, member in MEMBERS.items() if member == "board.c"]
     entry = options.entry or inherit(options, units)[0].entry
@@ -117,10 +117,6 @@ def _add_objects(
         if name not in defined and name in offered:
             units.append(offered[name])
             modules.append(offered[name].module)
-            defined.update(_exported(modules[-1]))
+            defined.update(exported(modules[-1]))
             wanted += required(modules[-1])
     return inherit(options, units)
-
-
-def _exported(module: Module) -> list[str]:
-    return [name for name, what in definitions(module).items() if what.linkage != "internal"]

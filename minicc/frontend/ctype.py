@@ -122,7 +122,7 @@ LLONG, ULLONG = _pair("long long", 8, 5)
 FLOAT = _arithmetic("floating", "float", 4, 6)
 DOUBLE = _arithmetic("floating", "double", 8, 7)
 LDOUBLE = _arithmetic("floating", "long double", 8, 8)
-SIZE_T, PTRDIFF_T, WCHAR_T = UINT, INT, INT
+SIZE_T, WCHAR_T = UINT, INT
 
 _BY_NAME = {type.name: type for type in (INT, UINT, LONG, ULONG, LLONG, ULLONG)}
 _BY_SIZE = {1: (UCHAR, SCHAR), 2: (USHORT, SHORT), 4: (UINT, INT), 8: (ULLONG, LLONG)}

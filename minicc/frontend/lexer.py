@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from minicc.errors import InputError, Loc
+from minicc.frontend.node import new
 
 NAME = "name"
 PAINTED = "painted"  # the name of a macro, met inside its own expansion: never expanded again
@@ -30,9 +31,6 @@ class Token(NamedTuple):
 
 
 Line = list[Token]
-
-# Builds a Token or a Loc in half the time of its constructor, for the loops that see every token.
-new = tuple.__new__
 
 # Groups are atomic, since Python before 3.11.5 mismatches a possessive repeat of one.
 _UNIVERSAL = r"\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}"

@@ -200,7 +200,7 @@ class NumberRun(Node):
 
     loc: Loc
     texts: Sequence[str]
-    locs: Sequence[Loc]  # of each; indexed only to report a problem, so it may be lazy
+    locs: Sequence[Loc]  # of each
 
 
 class InitList(Node):
@@ -214,7 +214,7 @@ Initialiser = Expr | InitList
 
 
 class Pragma(Node):
-    """`#pragma text` or `_Pragma("text")`, with no macro expanded."""
+    """`#pragma text` or `_Pragma("text")`, with macros expanded only in a loopbound's numbers."""
 
     loc: Loc
     text: str
@@ -249,7 +249,7 @@ class RecordSpecifier(Node):
     kind: str  # struct or union
     tag: str | None
     members: Sequence[Declaration | StaticAssert | Pragma] | None  # None without braces
-    attributes: Sequence[Attribute] = ()  # those after the braces may be here or come next
+    attributes: Sequence[Attribute] = ()  # those after the braces are the next specifiers
 
 
 class Enumerator(Node):
@@ -427,7 +427,7 @@ class Return(Node):
     value: Expr | None
 
 
-# In a block, the `body` of a label or a pragma may be None, with what it precedes as the next item.
+# Directly in a block, a label has no `body`: what it labels is the next item.
 
 
 class Label(Node):

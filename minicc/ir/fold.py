@@ -7,7 +7,7 @@ import operator
 import struct
 from collections.abc import Callable, Sequence
 
-from minicc.ir.ops import BITS, OPS, result_type, unsigned, wrap
+from minicc.ir.ops import BITS, OPS, narrow, result_type, unsigned, wrap
 
 
 def fold(op: str, type: str, args: Sequence[int]) -> int | None:
@@ -127,8 +127,8 @@ _RULES: dict[str, Rule] = {
     "rotl": _unsigned(lambda a, count: a << count % 32 | a >> 32 - count % 32),
     "abs": _signed(abs),
     "clz": _unsigned(lambda a: 32 - a.bit_length()),
-    "sext8": _signed(lambda a: (a + 0x80) % 0x100 - 0x80),
-    "sext16": _signed(lambda a: (a + 0x8000) % 0x10000 - 0x8000),
+    "sext8": _signed(lambda a: narrow(a, "i8")),
+    "sext16": _signed(lambda a: narrow(a, "i16")),
     "zext": _signed(lambda a: unsigned(a, "i32")),
     **{name: _signed(test) for name, test in _ORDER.items()},
     **{"u" + name: _unsigned(_ORDER[name]) for name in ("lt", "le", "gt", "ge")},

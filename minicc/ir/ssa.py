@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from minicc.ir.core import Block, Function, Instr, Operand, Reg
+from minicc.ir.graph import reachable
 
 # For each register, its value at the end of every block that defines a version of it. The block
 # that sets the register itself is among them.
@@ -66,13 +67,7 @@ def values_on_entry(
 
     `at_end` gives its value after each block that sets it. Where none has, it is 0.
     """
-    live = dict.fromkeys(wanted)
-    queue = list(live)
-    for block in queue:
-        for pred in preds[block]:
-            if pred not in at_end and pred not in live:
-                live[pred] = None
-                queue.append(pred)
+    live = reachable(wanted, lambda block: [pred for pred in preds[block] if pred not in at_end])
 
     # At first each block stands for a phi of its own. One that merges a single value gives way.
     same: dict[Block, Block | Operand] = {}
@@ -89,6 +84,7 @@ def values_on_entry(
     def inputs(block: Block) -> list[Block | Operand]:
         return [resolve(at_end.get(pred, pred)) for pred in preds[block]]
 
+    queue = list(live)
     while queue:
         block = queue.pop()
         if block in same:

@@ -59,8 +59,7 @@ class CodeFunction(NamedTuple):
     calls: dict[int, CallSite]  # by the address of the instruction
     lines: tuple[tuple[int, Loc], ...]  # each holds from its address up to the next one
     volatile: tuple[int, ...]  # the addresses of accesses that may be a peripheral's
-    # Those of the IR, and: "runtime" (part of minicc's library), "address_taken", and
-    # "dynamic_frame" (it allocates an amount of stack that is not known).
+    # Those of the IR, "address_taken", and "dynamic_frame" (its need of stack is not known)
     attrs: tuple[str, ...]
     signature: str
     loc: Loc

@@ -70,6 +70,7 @@ class _Linker:
         self.check_defined(uses)
         self.fast_size = align_up(sum(len(f.fast) for f in self.functions.values()), 8)
         self.address_taken = dict.fromkeys(name for name, is_call, _ in uses if not is_call)
+        self.uses_heap = "__heap_start" in self.address_taken
         self.addresses: dict[str, int] = {}
         # By function, what to add to an offset for its address: in flash, and in the scratchpad.
         self.bases: dict[str, tuple[int, int]] = {}
@@ -114,7 +115,7 @@ class _Linker:
             _room(".bss", range(data.base, data.base + objects.high)),
             _room(".stack", data.stack),
             _room(".csa", data.contexts),
-            _room(".heap", data.heap if PROVIDED[0] in self.address_taken else range(0)),
+            _room(".heap", data.heap if self.uses_heap else range(0)),
         )
         return Image(
             at["_start"],
@@ -154,8 +155,7 @@ class _Linker:
     def place_data(self, objects: layout.Arrangement) -> layout.DataMap:
         machine, _, choice, stack_size, _ = self.target
         need = layout.call_need(self.functions, self.address_taken)
-        uses_heap = PROVIDED[0] in self.address_taken
-        data = layout.map_data(machine, choice, objects, need, stack_size, uses_heap)
+        data = layout.map_data(machine, choice, objects, need, stack_size, self.uses_heap)
         if data is None:
             memory = "external" if choice == "auto" else choice
             size = machine.memories[memory].size

@@ -17,6 +17,11 @@ def definitions(module: Module) -> dict[str, Function | Global]:
     return {**module.functions, **module.globals}
 
 
+def exported(module: Module) -> list[str]:
+    """The symbols that a module defines for others."""
+    return [name for name, what in definitions(module).items() if what.linkage != "internal"]
+
+
 def mentioned(module: Module) -> dict[str, None]:
     """The symbols that a module refers to."""
     operands = [arg for fn in module.functions.values() for i in fn.instrs() for arg in i.args]
@@ -34,8 +39,7 @@ def merge(units: Sequence[Module], reserved: Iterable[str] = ()) -> Module:
     """The units are used up. A static is renamed if its name is taken, or `reserved`."""
     external: set[str] = set()
     for unit in units:
-        exported = (name for name, what in definitions(unit).items() if what.linkage != "internal")
-        external.update(exported, required(unit))
+        external.update(exported(unit), required(unit))
     program = Module()
     weak = dict.fromkeys(name for unit in units for name in unit.weak_references)
     program.weak_references = [name for name in weak if name not in external]

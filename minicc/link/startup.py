@@ -69,6 +69,7 @@ def start_code(
 ) -> Assembled:
     """Call `first`, then `main`, then `last`, which are given its result as the exit status.
 
+    Unless `is_main`, that status is 0.
     `copied` names the area of code that runs from the scratchpad, if there is one.
     """
     chain_one = f"a4 = lea a2, 64 \n {_link_word('a4')} \n a2 = st.w+ a2, 64, d0"

@@ -312,10 +312,11 @@ def test_gcc_rejects_the_same(tmp_path):
     names = [f"{number}.c" for number in range(len(ERRORS))]
     for name, case in zip(names, ERRORS, strict=True):
         (tmp_path / name).write_text(case.values[0].replace("@", ""))
-    command = ["gcc", "-m32", "-S", "-w", *names]
+    (tmp_path / "control.c").write_text(PRELUDE)
+    command = ["gcc", "-m32", "-S", "-w", *names, "control.c"]
     subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120, check=False)
-    accepted = [ERRORS[int(path.stem)].id for path in sorted(tmp_path.glob("*.s"))]
-    assert accepted == []
+    accepted = [path.with_suffix(".c").read_text() for path in tmp_path.glob("*.s")]
+    assert accepted == [PRELUDE]
 
 
 def problems(text):

@@ -87,6 +87,7 @@ def test_fold_agrees_with_gcc(tmp_path):
                 if fold(op, type, args) is not None:
                     cases.append((op, type, args))
                     calls.append(f"{op}_{type}({args[0] % 2**64}ull, {args[-1] % 2**64}ull);")
+            assert cases[-1][:2] == (op, type), "it never folds"
     head = [f"#include <{name}.h>" for name in ("stdint", "stdio", "string")]
     (tmp_path / "t.c").write_text("\n".join([*head, *functions, "int main() {", *calls, "}"]))
     subprocess.run(["gcc", "-w", "-o", tmp_path / "t", tmp_path / "t.c"], check=True)

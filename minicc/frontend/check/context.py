@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+from minicc import errors
 from minicc.errors import Diagnostic, InputError, Loc
 from minicc.frontend import ctype, limits
 from minicc.frontend import typed as t
@@ -165,7 +166,4 @@ class Context:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a message that offers the closest known name, if one is close."""
-    from difflib import get_close_matches
-
-    close = get_close_matches(name, [k for k in known if len(k) < 64], n=1, cutoff=0.75)
-    return f"; did you mean '{close[0]}'?" if close else ""
+    return errors.suggestion(name, (k for k in known if len(k) < 64), cutoff=0.75)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 from minicc.frontend import build, ctype, syntax
 from minicc.frontend import typed as t
 from minicc.frontend.check import (
@@ -127,7 +129,7 @@ def bind(ctx: Context, symbol: Symbol) -> None:
     ctx.scope.symbols[symbol.name] = symbol
 
 
-def _reject_redeclaration(ctx: Context, symbol: Symbol, earlier: Symbol) -> None:
+def _reject_redeclaration(ctx: Context, symbol: Symbol, earlier: Symbol) -> NoReturn:
     kinds = {"object" if s.kind in ("local", "static") else s.kind for s in (symbol, earlier)}
     problem = "redeclared as a different kind of symbol" if len(kinds) > 1 else "already declared"
     ctx.reject(symbol.loc, f"'{symbol.name}' is {problem}", earlier)
@@ -144,7 +146,7 @@ def _typedef(ctx: Context, entity: declarators.Entity) -> Symbol:
     return symbol
 
 
-def _reject_conflict(ctx: Context, symbol: Symbol, earlier: Symbol) -> None:
+def _reject_conflict(ctx: Context, symbol: Symbol, earlier: Symbol) -> NoReturn:
     ctx.reject(symbol.loc, f"conflicting types for '{symbol.name}': now '{symbol.type}'", earlier)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from typing import NoReturn
 
 from minicc.errors import Loc
 from minicc.frontend import arithmetic, ctype, syntax
@@ -54,7 +55,7 @@ def _integer(ctx: Context, digits: str, suffix: str, loc: Loc) -> t.Const:
     return t.Const(ULLONG, loc, value)
 
 
-def _reject_suffix(ctx: Context, suffix: str, kind: str, loc: Loc) -> None:
+def _reject_suffix(ctx: Context, suffix: str, kind: str, loc: Loc) -> NoReturn:
     if re.fullmatch(r"[fFlLuU]*[ijIJ][fFlLuU]*", suffix):
         ctx.reject(loc, "complex numbers are not supported")
     ctx.reject(loc, f"invalid suffix '{suffix}' on {kind} constant")

@@ -12,6 +12,7 @@ from lark.grammar import Rule, Terminal
 from lark.parsers.lalr_analysis import Shift
 
 from minicc.frontend.grammar.tables import TABLES_PATH
+from minicc.ir.graph import reachable
 
 GRAMMAR_PATH = Path(TABLES_PATH).with_suffix(".lark")
 
@@ -56,13 +57,10 @@ def _lines(items: Any) -> str:
 
 
 def _breadth_first(rows: dict[int, dict[str, Any]], start: int) -> list[int]:
-    order, seen = [start], {start}
-    for state in order:
-        for _, (action, target) in sorted(rows[state].items()):
-            if action is Shift and target not in seen:
-                seen.add(target)
-                order.append(target)
-    return order
+    def successors(state: int) -> list[int]:
+        return [target for _, (action, target) in sorted(rows[state].items()) if action is Shift]
+
+    return list(reachable([start], successors))
 
 
 def _rule(rule: Rule, symbols: list[str], spelling: dict[str, str]) -> list[Any]:

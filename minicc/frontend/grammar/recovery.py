@@ -19,7 +19,7 @@ _EXPECTED = (
     ("string", "string literal"),
     ("'('", "'('"),
 )
-TYPE_EXPECTED = (_EXPECTED[1][1], _EXPECTED[2][1], _EXPECTED[4][1])
+TYPE_EXPECTED = tuple(dict(_EXPECTED)[name] for name in ("member", "parameter", "type_name"))
 
 _KIND_NAMES = {
     lexer.NUMBER: "numeric constant",

@@ -12,6 +12,8 @@ from minicc.frontend.lower.emitter import Emitter, register_type
 from minicc.ir.core import VOLATILE, Access, Addr, Operand
 from minicc.ir.ops import wrap
 
+STACK_ALIGNMENT = 8
+
 _UNSIGNED = {1: "u8", 2: "u16", 4: "i32", 8: "i64"}
 _SIGNED = {1: "i8", 2: "i16", 4: "i32", 8: "i64"}
 
@@ -45,12 +47,13 @@ def temporary(em: Emitter, type: Type) -> Place:
 
 
 def new_slot(em: Emitter, size: int, align: int) -> Addr:
-    """The stack is aligned to 8, so an object that needs more gets room to be moved up in."""
-    return em.fn.new_slot(max(size, 1) + max(align - 8, 0), min(align, 8))
+    """An object that needs more alignment than the stack has gets room to be moved up in."""
+    slack = max(align - STACK_ALIGNMENT, 0)
+    return em.fn.new_slot(max(size, 1) + slack, min(align, STACK_ALIGNMENT))
 
 
 def in_slot(em: Emitter, slot: Operand, align: int) -> Place:
-    if align > 8:
+    if align > STACK_ALIGNMENT:
         negated = em.value("sub", "i32", 0, em.value("toint", "i32", slot))
         slot = em.offset(slot, em.value("and", "i32", negated, align - 1))
     return Place(slot, align)

@@ -12,7 +12,6 @@ from minicc.frontend.lower.memory import Place
 from minicc.frontend.typed import Piece, Symbol
 
 _MOST_STORES = 12  # an initialiser with more constants than this is copied from a template
-_STACK_ALIGNMENT = 8
 
 
 def variable(em: Emitter, symbol: Symbol) -> Place:
@@ -51,7 +50,7 @@ def initialise(em: Emitter, e: t.Literal) -> Place:
 def _allocate(em: Emitter, e: t.Literal) -> None:
     align = max(e.type.align, e.symbol.align)
     size = build.size_of(e.type, e.loc)
-    if align > _STACK_ALIGNMENT:
+    if align > memory.STACK_ALIGNMENT:
         size = build.with_constant("+", size, align)
     block = em.value("alloca", "ptr", values.value(em, size))
     em.effect("store", "ptr", _home(em, e.symbol).base, memory.in_slot(em, block, align).base)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 from minicc.errors import InputError
 from minicc.frontend import lexer
@@ -31,13 +31,7 @@ def _literal(value: int | str, name: Token) -> Token:
 
 def standard_builtins(expander: Expander, main: str) -> dict[str, Builtin]:
     counter = itertools.count()
-    moment: list[str] = []
-
-    def now() -> str:
-        if not moment:
-            moment.append(build_time())
-        return moment[0]
-
+    now = cache(build_time)
     return {
         "__FILE__": computed(lambda name: name.loc.file),
         "__FILE_NAME__": computed(lambda name: name.loc.file.rpartition("/")[2]),

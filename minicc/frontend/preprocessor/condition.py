@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import operator
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 from minicc.errors import InputError, Loc
-from minicc.frontend import lexer, limits
+from minicc.frontend import arithmetic, lexer, limits
 from minicc.frontend.lexer import Line, Token
 from minicc.frontend.options import SourceOptions
 
@@ -18,22 +16,6 @@ _LEVELS = (
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS) for op in ops.split()}
 _UNARY = len(_LEVELS)
 
-_COMPARISONS: dict[str, Callable[[int, int], bool]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-    "<=": operator.le,
-    ">=": operator.ge,
-}
-_ARITHMETIC: dict[str, Callable[[int, int], int]] = {
-    "|": operator.or_,
-    "^": operator.xor,
-    "&": operator.and_,
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-}
 _INTEGER = r"(0[xX][0-9a-fA-F]+|0[bB][01]+|0[0-7]*|[1-9][0-9]*)([uU]?(?:ll?|LL?)?|(?:ll?|LL?)[uU])"
 
 
@@ -137,12 +119,9 @@ def _binary(op: str, left: _Value, right: _Value) -> _Value:
         return _wrap(left.number << count if count >= 0 else left.number >> -count, left.unsigned)
     unsigned = left.unsigned or right.unsigned
     a, b = _wrap(left.number, unsigned).number, _wrap(right.number, unsigned).number
-    if op in _COMPARISONS:
-        return _Value(int(_COMPARISONS[op](a, b)))
-    if op in _ARITHMETIC:
-        return _wrap(_ARITHMETIC[op](a, b), unsigned)
-    quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-    return _wrap(quotient if op == "/" else a - quotient * b, unsigned)
+    result = arithmetic.exact(op, a, b)
+    assert isinstance(result, int)
+    return _Value(result) if op in arithmetic.COMPARISONS else _wrap(result, unsigned)
 
 
 def _integer(token: Token) -> _Value:

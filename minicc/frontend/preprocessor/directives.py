@@ -7,7 +7,8 @@ from functools import partial
 
 from minicc.errors import Diagnostic, InputError, Loc
 from minicc.frontend import lexer, limits
-from minicc.frontend.lexer import Line, Token, new
+from minicc.frontend.lexer import Line, Token
+from minicc.frontend.node import new
 from minicc.frontend.options import SourceOptions
 from minicc.frontend.preprocessor import builtins
 from minicc.frontend.preprocessor.condition import evaluate

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from minicc.errors import Diagnostic, Loc
 from minicc.frontend import lexer, limits
-from minicc.frontend.lexer import NAME, PAINTED, PRAGMA, Line, Token, new
+from minicc.frontend.lexer import NAME, PAINTED, PRAGMA, Line, Token
+from minicc.frontend.node import new
 from minicc.frontend.preprocessor import macros
 from minicc.frontend.preprocessor.log import Log
 from minicc.frontend.preprocessor.macros import Macro, Part
