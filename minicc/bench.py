@@ -6,9 +6,9 @@ import time
 from dataclasses import dataclass
 
 import minicc
-from minicc.corpus import Program
+from minicc.corpus import Program, same_output
 from minicc.errors import InputError, InternalError
-from minicc.files import read_text
+from minicc.files import read_bytes
 from minicc.options import Options
 from minicc.passes.pipeline import blame
 
@@ -47,10 +47,6 @@ def bench(program: Program, options: Options, max_steps: int | None = None) -> R
     return result
 
 
-def _lines(path: str) -> list[bytes]:
-    return read_text(path).encode(errors="surrogateescape").splitlines()
-
-
 def _measure(result: Result, program: Program, options: Options, max_steps: int | None) -> None:
     from minicc.targets.tricore.simulator import MAX_STEPS
 
@@ -66,7 +62,7 @@ def _measure(result: Result, program: Program, options: Options, max_steps: int 
         result.status, result.message = "trap", f"{run.trap_loc}: {run.trap}"
     elif run.exit:
         result.status, result.message = "wrong", f"exit status {run.exit}"
-    elif program.expected and run.stdout.splitlines() != _lines(program.expected):
+    elif program.expected and not same_output(run.stdout, read_bytes(program.expected)):
         result.status, result.message = "wrong", f"the output is not that of {program.expected}"
     else:
         start = time.perf_counter()

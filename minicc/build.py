@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from minicc.advice.advisor import Advisor, Advisors, Planner
@@ -108,6 +109,11 @@ class Build:
         twin.pipeline.ctx.parameters = parameter_values([*parameters, *self.options.parameters])
         return twin
 
+    @cached_property
+    def heuristics(self) -> Mapping[str, Advisor | Search | Planner]:
+        """Those that the options name, by decision."""
+        return advisors_for(self.options)
+
     def follow_heuristics(self) -> None:
         """Give each decision the advisor that the options name."""
         if not self.options.heuristics:
@@ -115,7 +121,7 @@ class Build:
         from minicc.advice.choose import Search
         from minicc.advice.decisions import DECISIONS
 
-        advisors = advisors_for(self.options)
+        advisors = self.heuristics
         if isinstance(planner := advisors.get("passes"), Planner):
             steps = [DECISIONS[name].step for name in advisors if name != "passes"]
             self.follow(planner.plan(self), needed=[step for step in steps if step != ALLOCATE])

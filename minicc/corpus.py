@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 from collections import Counter
@@ -25,6 +26,12 @@ class Program(NamedTuple):
     folder: str  # the one that holds it; the programs of one folder are a family
     expected: str | None = None  # the path of what it must print
     facts: tuple[str, ...] = ()
+
+
+def same_output(printed: bytes, expected: bytes) -> bool:
+    """Line by line, so that it does not matter which editor saved the expected output."""
+    ours, theirs = (each.removeprefix(codecs.BOM_UTF8).splitlines() for each in (printed, expected))
+    return ours == theirs
 
 
 def find_programs(paths: Sequence[str]) -> list[Program]:

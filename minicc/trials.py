@@ -19,6 +19,7 @@ from minicc.advice.policies import BASELINES, Choice, Replay
 from minicc.build import Build
 from minicc.errors import InputError
 from minicc.ir.core import Module
+from minicc.ir.graph import reachable
 from minicc.link.image import Image
 from minicc.passes.pipeline import SELECT, Hooks
 from minicc.targets.tricore.assemble import Assembled
@@ -75,8 +76,8 @@ class _Unit:
         self.versions: dict[bytes, tuple[Build, dict[str, Assembled]]] = {}  # the oldest first
 
     def ask(self, advisor: Advisor) -> tuple[Asked, ...]:
-        recorder, build = _Recorder(advisor), copy.copy(self.build)
-        build.pipeline = pipeline = build.pipeline.copy()
+        recorder, build = _Recorder(advisor), self.build.copy()
+        pipeline = build.pipeline
         others = pipeline.ctx.advisors.by_decision
         pipeline.ctx.advisors = Advisors(others | {self.decision.name: recorder})
         pipeline.steps = list(self.asking)
@@ -109,8 +110,8 @@ class Trials:
     def __init__(self, build: Build, decision: Decision, objective: str = "wcet") -> None:
         self.decision = decision
         self.objective = objective
-        self.build = build = copy.copy(build)
-        build.pipeline = pipeline = build.pipeline.copy()
+        self.build = build = build.copy()
+        pipeline = build.pipeline
         pipeline.hooks = Hooks(verify=pipeline.hooks.verify)
         pipeline.ctx.advisors = Advisors(pipeline.ctx.advisors.by_decision)
         pipeline.run(until=decision.step)
@@ -245,14 +246,13 @@ class Trials:
 
 
 def _reached(image: Image, module: Module) -> list[str]:
-    reached = [image.entry]
-    reached += [name for name, fn in image.functions.items() if "address_taken" in fn.attrs]
-    for name in reached:
-        for instr in module.functions[name].instrs() if name in module.functions else ():
-            callee = getattr(instr.args[0], "name", "") if instr.op == "call" else ""
-            if callee in module.functions and callee not in reached:
-                reached.append(callee)
-    return reached
+    def callees(name: str) -> list[str]:
+        instrs = module.functions[name].instrs() if name in module.functions else ()
+        called = (getattr(instr.args[0], "name", "") for instr in instrs if instr.op == "call")
+        return [callee for callee in called if callee in module.functions]
+
+    taken = (name for name, fn in image.functions.items() if "address_taken" in fn.attrs)
+    return list(reachable([image.entry, *taken], callees))
 
 
 class _Extending:

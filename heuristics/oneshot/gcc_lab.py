@@ -70,13 +70,12 @@ class GccLab(Lab):
         builds = self.build(pairs)
         results: list[Features | str] = []
         for source, built, run in zip(sources, builds, self.run(pairs, builds), strict=True):
-            expected = run._replace(stdout=self.expected.get(source.name, run.stdout))
             if isinstance(built, str):
                 results.append(
                     f"{', '.join(self.paths.get(source.name, [source.name]))}: at -O3, {built}"
                 )
-            elif fault := run.fault(expected):
-                results.append(f"at -O3, {fault}")
+            elif run.problem or self.misprints(source, run.stdout):
+                results.append(f"at -O3, {run.problem or 'it prints something else'}")
             else:
                 self.references[source.name] = run
                 results.append(arm_features.features(listing.read(built)))

@@ -12,7 +12,7 @@ from heuristics.progress import Progress
 from heuristics.workers import Workers
 from minicc.advice.oneshot.features import Features
 from minicc.advice.oneshot.space import Changes, Space
-from minicc.corpus import Program
+from minicc.corpus import Program, same_output
 from minicc.files import read_bytes
 
 Pair = tuple[Source, Changes]
@@ -36,7 +36,7 @@ class Lab(ABC):
         self.options: Sequence[str] = ()  # for the preprocessor
         self.features: dict[str, Features] = {}  # by program
         self.paths: dict[str, tuple[str, ...]] = {}  # of its files
-        self.expected: dict[str, str] = {}  # what it must print, a character for each byte
+        self.expected: dict[str, bytes] = {}  # what it must print
         self.faults: dict[tuple[str, Changes], str] = {}  # of the builds that do not count
         self._costs: dict[Pair, float] = {}
         self._estimates: dict[Pair, float] = {}
@@ -74,8 +74,13 @@ class Lab(ABC):
     def _read(self, name: str, program: Program) -> Texts:
         self.paths[name] = program.sources
         if program.expected:
-            self.expected[name] = read_bytes(program.expected).decode("latin-1")
+            self.expected[name] = read_bytes(program.expected)
         return self.preprocess(program)
+
+    def misprints(self, source: Source, stdout: str) -> bool:
+        """`stdout` has a character for each byte."""
+        expected = self.expected.get(source.name)
+        return expected is not None and not same_output(stdout.encode("latin-1"), expected)
 
     def costs(self, pairs: Sequence[Pair], title: str = "Measuring") -> list[float]:
         """Infinite for a build that fails, hangs or gives a wrong result."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import math
 from collections.abc import Sequence
 
@@ -48,7 +47,7 @@ class PassLab(Lab):
         """A bound needs no run, so a task that never ends can still be learned from."""
         if o3.problem or (self.objective == "wcet" and o3.exit is None):
             return o3.problem
-        if o3.exit != 0 or _lines(o3.stdout) != _lines(self.expected.get(source.name, o3.stdout)):
+        if o3.exit != 0 or self.misprints(source, o3.stdout):
             return "at -O3, it does not exit with 0, or prints something else"
         return "" if o3.cycles or self.objective == "wcet" else "its entry is never called"
 
@@ -70,11 +69,6 @@ class PassLab(Lab):
             for source, changes in pairs
         ]
         return [Outcome(*result) for result in self.workers.run(tasks, self.progress.step)]
-
-
-def _lines(text: str) -> list[bytes]:
-    """As `minicc bench` compares them, whatever editor wrote the expected ones."""
-    return text.encode("latin-1").removeprefix(codecs.BOM_UTF8).splitlines()
 
 
 def _features(source: Source) -> Features:

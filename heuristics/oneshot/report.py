@@ -13,7 +13,7 @@ import numpy as np
 from heuristics.oneshot.methods import METHODS
 from heuristics.oneshot.score import RANDOM_SETS, TRIES, Score
 from heuristics.oneshot.training import Training
-from heuristics.report import COLOURS, STYLE, Table, add_legend, add_table, begin_page, csv_text
+from heuristics.pages import COLOURS, STYLE, Table, add_legend, add_table, begin_page, csv_text
 from minicc.advice.oneshot.space import spelled
 from minicc.markup import add, serialise
 

@@ -57,14 +57,15 @@ def _model(path: str) -> tuple[str, Advisor | Planner]:
 
     if path in (*DECISIONS, "passes") and not os.path.exists(path):
         raise UsageError(f"--heuristic {path} needs a policy: {path}={'|'.join(POLICIES)}")
-    decision = read_plain(path).get("decision")
+    data = read_plain(path)
+    decision = data.get("decision")
     if decision == "flags":
         raise UsageError(f"{path}: {_FOR_GCC}")
     if decision == "passes":
         from minicc.advice.oneshot.planners import Learned
 
-        return "passes", Learned(path)
-    model = read_model(path)
+        return "passes", Learned(path, data)
+    model = read_model(path, data)
     try:
         return model.decision, ModelAdvisor(model)
     except LookupError as error:

@@ -38,8 +38,9 @@ def scale(value: float, low: float, span: float) -> float:
     return float(_SINGLE.unpack(_SINGLE.pack(min(max((value - low) / span, 0.0), 1.0)))[0])
 
 
-def read_model(path: str) -> Model:
-    data = read_plain(path)
+def read_model(path: str, data: Plain | None = None) -> Model:
+    """`data` is the file's contents, if they have been read already."""
+    data = data or read_plain(path)
     try:
         features = tuple(field(data, "features", list))
         if not all(isinstance(name, str) for name in features):

@@ -1,4 +1,4 @@
-"""The compile options, which `run`, `wcet`, `bench` and `passes` take too."""
+"""The compile options, which most commands take, and the printing that commands share."""
 
 from __future__ import annotations
 
@@ -98,7 +98,7 @@ class Invocation:
         )
         for name in args.print_after:
             # Objects may bring a level of their own.
-            anything = any(map(_is_object, getattr(args, "files", ())))
+            anything = any(map(is_object, getattr(args, "files", ())))
             passes = PASSES if anything else self.options.passes or self.options.chosen_passes()
             if name not in ("all", SELECT, ALLOCATE, *passes, *dict(self.options.switches)):
                 raise UsageError(f"--print-after {name}: no such pass runs with these options")
@@ -143,7 +143,7 @@ class Invocation:
         """Whether the input is a linked program: one file that no compiler would take."""
         files = self.args.files
         return len(files) == 1 and not (
-            is_c(files[0]) or files[0].endswith(".ir") or _is_object(files[0])
+            is_c(files[0]) or files[0].endswith(".ir") or is_object(files[0])
         )
 
     def image(self, *still_apply: str) -> Image:
@@ -166,7 +166,7 @@ _SPELLINGS = {
 }
 
 
-def _is_object(path: str) -> bool:
+def is_object(path: str) -> bool:
     return path.endswith((".o", ".obj", ".a"))
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import minicc
-from minicc.cli.common import Invocation, check_output, compile_parser
+from minicc.cli.common import Invocation, check_output, compile_parser, is_object
 from minicc.cli.main import COMMANDS
 from minicc.errors import Diagnostic, InputError, UsageError, suggestion
 from minicc.files import write_bytes, write_text
-from minicc.inputs import is_c, piped_text, read_c
+from minicc.inputs import STDIN, is_c, piped_text, read_c, read_program
 from minicc.options import Options
 
 if TYPE_CHECKING:
@@ -95,8 +95,8 @@ def _check_options(call: Invocation, stop: str) -> None:
     if (given := gcc.given("-P", "-dM")) and stop != "-E":
         raise UsageError(f"{given[0]} needs -E")
     # A Makefile gives the same flags to every step, so these are only warnings.
-    tuned = call.options.level == "wcet" and stop in ("-S", "--emit")  # the memories shape its code
-    unused = () if tuned else _IDLE.get(stop, ())
+    tuned = stop in ("-S", "--emit") and _level(call, call.args.files) == "wcet"
+    unused = () if tuned else _IDLE.get(stop, ())  # the memories shape the code of -Owcet
     idle = call.given_except([field for field in Options._fields if field not in unused])
     idle += gcc.given("-Map") if stop else []
     call.options.remark(*(f"{option} has no effect with {stop}" for option in idle))
@@ -151,9 +151,20 @@ def _emit(call: Invocation, ir: str) -> str:
     return format_module(build.pipeline.ctx.module)
 
 
+def _level(call: Invocation, files: Sequence[str]) -> str | None:
+    """As in a link: the command line's, or else what the objects recorded."""
+    if call.options.level or not any(map(is_object, files)):
+        return call.options.level
+    named = [path for path in files if path != STDIN]  # that can be read only once
+    try:
+        return read_program(named, call.options._replace(warn=None))[1].level
+    except InputError:
+        return None  # the build reports it
+
+
 def _tuned(call: Invocation, files: Sequence[str], exports: bool = False) -> Tuned | None:
     """What -Owcet makes of the files, if it is asked for and they are a whole program."""
-    if call.options.level != "wcet":
+    if _level(call, files) != "wcet":
         return None
     from minicc.build import Build
     from minicc.owcet.tuner import tune

@@ -9,7 +9,7 @@ import sys
 
 from minicc.advice.choose import split_spec
 from minicc.advice.oneshot.flags import Selection, read_flags_model, select_flags
-from minicc.cli.parser import Parser, count
+from minicc.cli.parser import ForPreprocessor, Parser, count
 from minicc.errors import Diagnostic, InputError, Loc, UsageError
 from minicc.targets.arm.flags import CPU
 from minicc.targets.arm.gcc import DEFAULT
@@ -25,16 +25,6 @@ _FOR_PREPROCESSOR = {
     "-U": "NAME",
     "-std": "STD",
 }
-
-
-class ForPreprocessor(argparse.Action):
-    """Keeps the order, since -U undoes an earlier -D."""
-
-    def __call__(self, _: object, args: argparse.Namespace, value: object, __: object = "") -> None:
-        option = self.option_strings[0]
-        if not value:
-            raise UsageError(f"{option} needs a value")
-        args.options = [*args.options, f"{option}{'=' * (option == '-std')}{value}"]
 
 
 def _parser() -> Parser:

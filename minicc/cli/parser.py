@@ -35,6 +35,16 @@ class Parser(argparse.ArgumentParser):
         return args
 
 
+class ForPreprocessor(argparse.Action):
+    """Keeps the order, since -U undoes an earlier -D."""
+
+    def __call__(self, _: object, args: argparse.Namespace, value: object, __: object = "") -> None:
+        option = self.option_strings[0]
+        if not value:
+            raise UsageError(f"{option} needs a value")
+        args.options = [*args.options, f"{option}{'=' * (option == '-std')}{value}"]
+
+
 def count(text: str) -> int:
     """The type of an option that takes a whole number above zero."""
     try:

@@ -15,9 +15,8 @@ from minicc.targets.tricore.isa import Insn
 from minicc.wcet.facts import Fact
 from minicc.wcet.pipeline import CONDITIONAL, Decoded, decode_block
 
-Key = tuple[
-    str, CallPath
-]  # a copy of a source loop: its name, and the calls it was inlined through
+# A copy of a source loop: its name, and the calls that it was inlined through.
+Key = tuple[str, CallPath]
 
 
 class Call(NamedTuple):

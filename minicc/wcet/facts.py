@@ -156,8 +156,8 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     return f"; did you mean '{longer[0]}'?" if longer else suggestion(name, names)
 
 
-def place_markers(module: Module, facts: Facts) -> list[str]:
-    """Put each marker before the first instruction of its line, and return their names."""
+def place_markers(module: Module, facts: Facts) -> None:
+    """Put each marker before the first instruction of its line."""
     markers = [fact for fact in facts.facts if fact.kind == "marker"]
     errors = [
         Diagnostic("error", f"there is no statement at {marker.place}", marker.loc)
@@ -166,7 +166,6 @@ def place_markers(module: Module, facts: Facts) -> list[str]:
     ]
     if errors:
         raise InputError(errors)
-    return [marker.names[0] for marker in markers]
 
 
 def _place_marker(module: Module, marker: Fact) -> bool:

@@ -51,7 +51,7 @@ def test_a_parameter_has_one_value():
 def test_larger_programs_get_fewer_builds_and_strange_ones_none():
     assert MODEL.shortlist({"x": 0, "y": 1.5, SIZE: 100}) == [O3, *NEAR[:3]]
     assert MODEL.shortlist({"x": 0.9, "y": 0, SIZE: 9999}) == [O3, *FAR[:2]]
-    assert MODEL._replace(trust=0).shortlist({"x": 0, "y": 0, SIZE: 1})[1:] == []
+    assert MODEL._replace(trust=0).shortlist({"x": 0, "y": 0, SIZE: 1}) == NEAR[:1]
     strange = {"x": -3, "y": 0, SIZE: 9999}
     assert [MODEL.confidence({"x": x, "y": 0}) for x in (0, 1.5, 3)] == [1, 0.5, 0]
     assert MODEL.shortlist(strange) == [Candidate(("fixed",))]

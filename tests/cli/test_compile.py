@@ -212,6 +212,17 @@ def test_emitted_ir_goes_through_opt_and_links(cc):
     assert cc.run("b.ir") == (20, "")
 
 
+@pytest.mark.parametrize("stop", ["-S", "--emit lir"])
+def test_the_code_of_an_object_is_shown_at_its_recorded_level(cc, stop):
+    nest = "for (int r = 0; r < 200; r++) for (int i = 0; i < 20; i++) if (t[i] > r) t[i] -= i & 3;"
+    cc.write(a=f"int t[20]; int main(void) {{ {nest} }}")
+    cc.ok("-c -Owcet a.c")
+    line = f"a.o {stop} --code-memory scratchpad -o -"
+    shown = cc.ok(line)
+    assert shown == cc.ok(f"-Owcet {line}")
+    assert shown.out != cc.ok(f"-O3 {line}").out
+
+
 def test_the_runtime_is_compiled_once_and_the_cache_is_optional(cc):
     cc.write({"not a folder": ""}, a=MAIN)
     # The command runs this copy, since an edit of the compiler would rightly empty the cache.

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import minicc
+from minicc.advice import modelfile
 from minicc.passes.table import LEVELS
 
 TASK = """
@@ -43,6 +44,14 @@ def test_the_shipped_model_lowers_a_bound_also_through_an_object(cc):
     cc.write(a=TASK)
     cc.ok("-O3 --heuristic passes=learned -c a.c")
     assert bound(cc.elf("a.o")) < bound(cc.elf("-O3 a.c"))
+
+
+def test_each_model_is_read_once(cc, monkeypatch):
+    read, read_bytes = [], modelfile.read_bytes
+    monkeypatch.setattr(modelfile, "read_bytes", lambda path: read.append(path) or read_bytes(path))
+    cc.write(a=TINY)
+    cc.ok("-O3 --heuristic passes=learned --heuristic licm=learned -S a.c")
+    assert [Path(path).stem for path in read] == ["passes", "licm"]
 
 
 def test_search_lowers_the_bound(cc):

@@ -77,7 +77,7 @@ def test_shared_back_ends_give_what_the_command_line_gives(cc, tmp_path):
 @pytest.mark.parametrize("decision", ["flags", "passes"])
 def test_cycles_need_a_program_that_prints_what_it_must(cc, decision):
     program = 'int puts(const char *); int main(void) { puts("yes"); }'
-    cc.write({"a.c": program, "a.expected": "yes\n", "b.c": program, "b.expected": "no\n"})
+    cc.write({"a.c": program, "a.expected": "yes\r\n", "b.c": program, "b.expected": "no\n"})
     with workers.open_workers(1) as pool:
         lab = open_lab(decision, pool, Progress(), "cycles", Gcc().command)
         assert [source.name for source in lab.admit(["a.c", "b.c"])] == ["a"]

@@ -63,9 +63,7 @@ class LoopSurvey:
     def __init__(self, question: Hoist) -> None:
         view, loop = question.view, question.loop
         self.invariant: dict[Instr, None] = {}  # those that have left since are still here
-        self.blocks: dict[
-            Block, Counter[str]
-        ] = {}  # fixed instructions by kind and pipe, and "all"
+        self.blocks: dict[Block, Counter[str]] = {}  # the fixed ones by kind, pipe and "all"
         self.paths: dict[Block, int] = {}  # the longest chain of latencies within each block
         self.counts = Counter[str]()
         self.work = 0.0  # fixed instructions run in one call of the function

@@ -36,9 +36,14 @@ def _pack_rows(rows: Sequence[Vector]) -> Plain:
     return pack(list(chain.from_iterable(rows)))
 
 
-def read_one_shot(path: str, decision: str, space: Space, mix: Sequence[str]) -> OneShot:
-    """Settings end up in shell commands, so each word must be one of the space's own."""
-    data = read_plain(path)
+def read_one_shot(
+    path: str, decision: str, space: Space, mix: Sequence[str], data: Plain | None = None
+) -> OneShot:
+    """`data` is the file's contents, if they have been read already.
+
+    Settings end up in shell commands, so each word must be one of the space's own.
+    """
+    data = data or read_plain(path)
     try:
         if (found := field(data, "decision", str)) != decision:
             raise InputError(f"this model decides {found!a}, and not '{decision}'", Loc(path))

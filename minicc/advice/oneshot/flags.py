@@ -14,7 +14,7 @@ from minicc.advice.oneshot.file import read_one_shot
 from minicc.advice.oneshot.flag_space import SPACE
 from minicc.advice.oneshot.model import Candidate, Cluster, OneShot
 from minicc.advice.oneshot.space import Changes
-from minicc.corpus import find_programs
+from minicc.corpus import find_programs, same_output
 from minicc.errors import InputError
 from minicc.files import read_bytes
 from minicc.targets.arm import estimate, listing
@@ -132,8 +132,8 @@ def _try(builds: _Builds, settings: Sequence[Changes], paths: Sequence[str]) -> 
     builds.gcc.library()
     reference = measure(builds.gcc, builds.assemblies[()], step_limit(None))
     expected = [read_bytes(each.expected) for each in find_programs(paths) if each.expected]
-    stdout = expected[0].decode("latin-1") if expected else reference.stdout
-    if fault := reference.fault(reference._replace(stdout=stdout)):
+    misprints = expected and not same_output(reference.stdout.encode("latin-1"), expected[0])
+    if fault := reference.problem or ("it prints something else" if misprints else ""):
         if fault == "it does not end":
             fault += f" within the limit of {step_limit(None):,} steps"
         raise InputError(f"--try needs a whole program that runs and exits with 0; at -O3, {fault}")

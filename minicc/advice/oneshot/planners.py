@@ -7,13 +7,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from minicc.advice.decisions import DECISIONS
+from minicc.advice.modelfile import Plain
 from minicc.advice.oneshot import ir_features
 from minicc.advice.oneshot.file import read_one_shot
 from minicc.advice.oneshot.model import OneShot
 from minicc.advice.oneshot.pass_space import SPACE, SWITCHES, as_options, as_setting, subject
 from minicc.advice.oneshot.space import Changes
 from minicc.advice.oneshot.variants import Variants
-from minicc.build import Build, advisors_for
+from minicc.build import Build
 from minicc.errors import NOWHERE, Diagnostic, InputError, UsageError
 from minicc.passes.parameters import PARAMETERS, Setting
 from minicc.wcet.analyse import analyse
@@ -21,8 +22,8 @@ from minicc.wcet.analyse import analyse
 _LEVELS = ("3", "wcet")
 
 
-def read_passes_model(path: str) -> OneShot:
-    return read_one_shot(path, "passes", SPACE, ir_features.MIX)
+def read_passes_model(path: str, data: Plain | None = None) -> OneShot:
+    return read_one_shot(path, "passes", SPACE, ir_features.MIX, data)
 
 
 class _Program:
@@ -34,7 +35,7 @@ class _Program:
         options = build.options
         self.pinned = {name for name, _ in (*options.switches, *options.parameters)}
         self.pinned |= {PARAMETERS[name].step for name, _ in options.parameters}
-        self.pinned |= {DECISIONS[d].step for d in advisors_for(options) if d in DECISIONS}
+        self.pinned |= {DECISIONS[d].step for d in build.heuristics if d in DECISIONS}
 
     def setting(self, changes: Iterable[str]) -> Setting:
         passes, values = as_setting(tuple(c for c in changes if subject(c) not in self.pinned))
@@ -109,8 +110,8 @@ class Search(_Planner):
 
 
 class Learned(_Planner):
-    def __init__(self, path: str) -> None:
-        self.model = read_passes_model(path)
+    def __init__(self, path: str, data: Plain | None = None) -> None:
+        self.model = read_passes_model(path, data)
 
     def choose(self, program: _Program) -> tuple[Changes, str]:
         model, features = self.model, ir_features.features(program.build)

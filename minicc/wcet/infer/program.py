@@ -26,16 +26,15 @@ Arguments = tuple[Value | None, ...]  # None for one that may be anything
 class Context:
     """A source function with what is known of its arguments."""
 
-    def __init__(self, function: str, reached: bool = True) -> None:
+    def __init__(self, function: str) -> None:
         self.function = function
-        self.reached = reached
         self.counts: dict[str, Count] = {}
         self.totals: dict[str, tuple[str, int]] = {}  # by loop: a loop around it, and the total
         self.calls: dict[str, tuple[str, Arguments | None]] = {}  # no arguments if never made
         self.children: dict[str, Context | None] = {}
 
 
-UNREACHED = Context("", reached=False)
+UNREACHED = Context("")
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,4 +1,4 @@
-"""Cycle counts worked out by hand from docs/timing.md. RET takes 5 cycles of each."""
+"""Cycle counts worked out from docs/timing.md. RET takes 5 cycles of each."""
 
 import pytest
 
