@@ -1,0 +1,132 @@
+"""The question that loop-unroll asks, and the hand-written rule that answers it."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+from minicc.advice.advisor import Advice
+from minicc.analysis.loops import Loop
+from minicc.errors import Loc
+from minicc.ir.core import Block, Function
+from minicc.ir.facts import Mark
+from minicc.passes.context import Context
+
+LIMIT_PARAMETERS = ("unroll-rounds", "unroll-size", "unroll-body")  # in the order of `Limits`
+LOOP_OVERHEAD = 2  # instructions that step and test a counter, and that LOOP replaces
+_SET_UP = 6  # cycles to start and leave a loop
+_FILLED = 0.8  # of the stalls that copies could fill; the rest wait for the round before
+
+
+class Limits(NamedTuple):
+    rounds: int  # of a loop that is unrolled fully
+    size: int  # of all the copies
+    body: int  # of a body that is repeated
+
+
+class Candidate(NamedTuple):
+    """A way to unroll a loop. Sizes are in instructions."""
+
+    size: int  # of the body
+    rounds: int
+    factor: int  # copies in each round of the loop that stays; 0 if none does
+    new_size: int
+    heat: int  # how often the loop is entered
+    idle: float | None = None  # if `rounds` is only a guess: the share of its cycles that stall
+
+
+def pays(candidate: Candidate, price: float) -> bool:
+    """New code costs about a cycle an instruction, once, to fetch it into the cache."""
+    size, rounds, factor, new_size, heat, idle = candidate
+    if idle is not None:
+        saved = size * _net_rounds(rounds, factor, idle)
+    elif factor:
+        saved = 1.5 * (rounds - rounds // factor)
+    else:
+        saved = max(rounds * (size - LOOP_OVERHEAD) - new_size, 0) / 2 + rounds + _SET_UP
+    return (new_size - size) * price <= saved * heat / 2
+
+
+def _net_rounds(rounds: int, factor: int, idle: float) -> float:
+    """Copies fill most stalls. But the bound charges both loops in full, and each has a set-up."""
+    return rounds * idle * (1 - 1 / factor) * _FILLED - factor - 2
+
+
+class Unroll:
+    """The question: should the loop be unrolled in this way? The first yes decides.
+
+    The ways are offered in the order fully, by 8, by 4, by 2; the rule may add 5 or 3.
+    """
+
+    decision = "unroll"
+    needs = ()
+
+    def __init__(self, ctx: Context, fn: Function, loop: Loop[Block], way: Candidate) -> None:
+        self.ctx = ctx
+        self.fn = fn
+        self.loop = loop
+        self.way = way
+
+    @property
+    def function(self) -> str:
+        return self.fn.name
+
+    @property
+    def key(self) -> str:
+        mark = own_mark(self.loop)
+        name = "/".join((*mark.path, mark.name)) if mark else self.loop.header.name
+        return f"{name}*{self.way.factor}"
+
+    @property
+    def loc(self) -> Loc:
+        mark = own_mark(self.loop)
+        return self.ctx.module.loops[mark.name].loc if mark else self.loop.header.last.loc
+
+    @property
+    def text(self) -> str:
+        size, rounds, factor, *_ = self.way
+        how = f"by {factor}" if factor else "fully"
+        return f"unroll {how} this loop of {rounds} rounds of {size} instructions"
+
+    def rule(self) -> Advice:
+        ctx, way, profile = self.ctx, self.way, self.ctx.module.profile
+        limits = Limits(*(ctx.parameters[name] for name in LIMIT_PARAMETERS))
+        if way.size > limits.size or (not way.factor and way.new_size > limits.size):
+            return Advice(False, "the code would be too large")
+        if not way.factor and way.rounds > limits.rounds:
+            return Advice(False, "it has too many rounds")
+        usual = usual_factor(ctx, self.loop, way.size, way.rounds)
+        if way.idle is not None:
+            usual = max((8, 4, 2), key=partial(_net_rounds, way.rounds, idle=way.idle))
+            usual = min(usual, way.factor) if way.factor * way.size <= limits.body else 0
+        if way.factor and way.factor != usual:
+            return Advice(False, "that factor does not suit its body and its rounds")
+        if pays(way, profile.price if profile else 1):
+            return Advice(True, f"about {way.heat} runs of the loop repay the copies")
+        return Advice(False, f"about {way.heat} runs of the loop do not repay the copies")
+
+
+def own_mark(loop: Loop[Block]) -> Mark | None:
+    """Those of loops that were unrolled into it come with an `enter` mark."""
+    marks = [instr.mark for block in loop.blocks for instr in block.instrs if instr.op == "mark"]
+    inner = {mark[1:] for mark in marks if mark.kind == "enter"}
+    return next((mark for mark in marks if mark.kind == "iter" and mark[1:] not in inner), None)
+
+
+def usual_factor(ctx: Context, loop: Loop[Block], size: int, count: int) -> int:
+    """How many copies of a body to put in a loop of `count` rounds.
+
+    The first cycles are won by overlapping straight copies; only a known hot loop gets more.
+    """
+    hot = ctx.module.profile is not None
+    calls = any(instr.op == "call" for block in loop.blocks for instr in block.instrs)
+    if calls or (len(loop.blocks) > 1 and not hot):
+        return 1
+    most = min(copies_within(ctx.parameters["unroll-body"], size), count // 3, 8 if hot else 5)
+    factors = [n for n in (8, 4, 5, 3, 2) if n <= most]
+    return min(factors, key=lambda n: count % n > 0, default=1)
+
+
+def copies_within(limit: int, size: int) -> int:
+    """How many copies of a body fit in a loop of `limit` instructions."""
+    return limit // max(size - LOOP_OVERHEAD, 1)
