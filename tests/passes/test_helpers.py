@@ -61,8 +61,15 @@ def test_a_false_claim_in_a_file_fails(tmp_path, claim):
         case.check()
 
 
-@pytest.mark.parametrize("line", ["run f(1)", "hass add", "has add\n;; run f"])
-def test_a_malformed_case_is_refused(tmp_path, line):
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run f(1)", "expects nothing"),
+        ("hass add", "unknown directive 'hass'"),
+        ("has add\n;; run f", "expected 'run f"),
+    ],
+)
+def test_a_malformed_case_is_refused(tmp_path, line, message):
     (tmp_path / "dce.ir").write_text(f";; case one\n;; {line}\n{SOURCE}")
-    with pytest.raises(InputError):
+    with pytest.raises(InputError, match=message):
         read_cases(tmp_path / "dce.ir")
