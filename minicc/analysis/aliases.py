@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from minicc.ir.core import Addr, Function, Instr, Module, Operand, Reg
+from minicc.ir.core import Addr, Function, Global, Instr, Module, Operand, Reg, Slot
 from minicc.ir.ops import COMPARISONS, SIZE
 
 _DERIVING = frozenset({"offset", "copy", "select", "phi"})
@@ -149,6 +149,16 @@ class Aliases:
         if a.base == b.base:
             return a.offset < b.offset + b.size and b.offset < a.offset + a.size
         return self.may_share(a.object, b.object)
+
+
+def home_of(address: Addr, fn: Function, module: Module) -> Slot | Global | None:
+    """None for a function, and for an object that the module does not define."""
+    return (fn.slots if address.local else module.globals).get(address.name)
+
+
+def holds_access(home: Slot | Global, offset: int, size: int) -> bool:
+    """Whether an access is inside the object and aligned, so that it cannot trap."""
+    return 0 <= offset <= home.size - size and not (offset | home.align) % min(size, 4)
 
 
 def _origins(instr: Instr) -> list[Operand]:

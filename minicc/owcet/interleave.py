@@ -13,7 +13,7 @@ from minicc.analysis.liveness import Liveness
 from minicc.ir.core import Block, Function, Instr
 from minicc.passes.low.loop_view import REGISTERS, count_classes
 from minicc.targets.tricore.abi import NUMBER
-from minicc.targets.tricore.dependences import Node, dependences, reorder
+from minicc.targets.tricore.dependences import Issuer, dependences, reorder
 from minicc.targets.tricore.machine import Machine
 
 
@@ -49,15 +49,12 @@ class _Orderer:
         ordered: list[Instr] = []
         ahead: list[tuple[int, Instr]] = []  # what went early, with its old place
         place = {node: n for n, node in enumerate(left)}
-        ip_free = ls_free = 0
-
-        def start(node: Node) -> int:
-            return max(node.ready, ip_free if node.is_ip else ls_free)
-
+        issuer = Issuer()
+        start = issuer.start
         while left:
             node = first = left[0]
             ahead = [each for each in ahead if each[0] > place[first]]
-            if first.busy and start(first) > ls_free:
+            if first.busy and start(first) > issuer.ls_free:
                 held = {t: sum(self.growth[instr][t] for _, instr in ahead) for t in self.room}
                 fillers = (
                     other
@@ -73,11 +70,5 @@ class _Orderer:
             left.remove(node)
             ordered += node.instrs
             ahead += [(place[node], instr) for instr in node.instrs]
-            issued = start(node) if node.busy else node.ready
-            if node.busy:
-                ip_free = issued + node.busy
-                ls_free = ip_free - node.is_ip
-            for succ, wait in node.succs:
-                succ.ready = max(succ.ready, issued + wait)
-                succ.waiting -= 1
+            issuer.issue(node)
         return ordered

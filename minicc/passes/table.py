@@ -115,11 +115,7 @@ LEVELS = {
 # No run of the first pass may follow a run of the second. High passes also come before low ones,
 # low passes before late ones, and coalesce, which ends SSA, after the other low ones.
 ORDER = [
-    *(
-        (name, "compress", "it would undo the choice of sizes")
-        for name in _LATE
-        if name != "compress"
-    ),
+    (name, "compress", "it would undo the choice of sizes") for name in _LATE if name != "compress"
 ]
 _STAGES = ("high", "low", "late")
 

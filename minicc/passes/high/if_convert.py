@@ -7,6 +7,7 @@ no store unless the other arm stores to the same place.
 
 from __future__ import annotations
 
+from minicc.analysis.aliases import holds_access, home_of
 from minicc.analysis.arcs import arc_of
 from minicc.ir.core import Addr, Block, Function, Instr, Operand
 from minicc.ir.edit import (
@@ -181,10 +182,8 @@ class _Converter:
         if load.access.volatile:
             return False
         if isinstance(address, Addr):
-            home = (self.fn.slots if address.local else self.module.globals).get(address.name)
-            if home is None or (home.align | address.offset) % min(size, 4):
-                return False
-            return 0 <= address.offset <= home.size - size
+            home = home_of(address, self.fn, self.module)
+            return home is not None and holds_access(home, address.offset, size)
         for earlier in reversed(head.instrs[-_LOOK_BACK:]):
             if earlier.op in ("call", "setstack"):
                 break

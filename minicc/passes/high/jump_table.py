@@ -8,8 +8,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from minicc.analysis import intervals
+from minicc.analysis.calls import is_link_time_constant
 from minicc.analysis.intervals import Interval
-from minicc.ir.core import Addr, Block, Function, Global, Instr, Module, Operand, Reg
+from minicc.ir.core import Addr, Block, Function, Global, Instr, Module, Operand
 from minicc.ir.edit import (
     Builder,
     add_source,
@@ -184,7 +185,8 @@ class _Lowering:
                 return None
             rows.append(values)
         columns = list(zip(*rows, strict=True))
-        if not columns or any(len(set(c)) > 1 and not all(map(_is_static, c)) for c in columns):
+        varying = (value for column in columns if len(set(column)) > 1 for value in column)
+        if not columns or not all(map(is_link_time_constant, varying)):
             return None
         types = [phi.type for phi in join.phis] if join else [self.fn.result]
         block, build = self.start()
@@ -218,7 +220,3 @@ class _Lowering:
         )
         scaled = build.value("shl", "i32", self.index(build, low), size.bit_length() - 1)
         return build.value("load", type, build.value("offset", "ptr", Addr(name), scaled))
-
-
-def _is_static(value: Operand) -> bool:
-    return not isinstance(value, Reg) and not (isinstance(value, Addr) and value.local)

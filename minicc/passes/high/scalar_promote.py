@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import cached_property, partial
 
-from minicc.analysis.aliases import Location
+from minicc.analysis.aliases import Location, holds_access, home_of
 from minicc.analysis.calls import callee_has
 from minicc.analysis.costs import block_heat
 from minicc.analysis.effects import MEMORY_OPS, Effects, Memory
@@ -123,13 +123,11 @@ class _Promoter:
         return returns and all(counts_its_rounds(loop, self.dom, self.defs) for loop in inner)
 
     def is_writable(self, location: Location) -> bool:
-        home = location.base
-        if not isinstance(home, Addr) or self.memory.is_constant(home):
+        base = location.base
+        if not isinstance(base, Addr) or self.memory.is_constant(base):
             return False
-        found = self.fn.slots[home.name] if home.local else self.module.globals.get(home.name)
-        if found is None or (location.offset | found.align) % min(location.size, 4):
-            return False
-        return 0 <= location.offset <= found.size - location.size
+        home = home_of(base, self.fn, self.module)
+        return home is not None and holds_access(home, location.offset, location.size)
 
     def promote(
         self, location: Location, before: Preheader, ways_out: list[tuple[Block, Block]]

@@ -10,7 +10,7 @@ from functools import partial
 
 from minicc.ir.core import Function, Instr
 from minicc.passes.context import Context
-from minicc.targets.tricore.dependences import Node, dependences, reorder
+from minicc.targets.tricore.dependences import Issuer, Node, dependences, reorder
 from minicc.targets.tricore.errata import nops_between
 from minicc.targets.tricore.machine import Machine
 
@@ -30,26 +30,16 @@ def _schedule(machine: Machine, region: list[Instr], fence: Instr | None) -> lis
     nodes = dependences(region, fence, machine)
     candidates = [node for node in nodes if not node.waiting]
     ordered: list[Instr] = []
-    ip_free = ls_free = 0
-
-    def start(node: Node) -> int:
-        return max(node.ready, ip_free if node.is_ip else ls_free)
+    issuer = Issuer()
 
     def urgency(node: Node) -> tuple[int, bool, int]:
         nops = nops_between(ordered[-1].op, node.instrs[0].op) if ordered else 0
         # Of two that could start together the integer one goes first: the other can join it.
-        return start(node) + nops, not node.is_ip, -node.height
+        return issuer.start(node) + nops, not node.is_ip, -node.height
 
     while candidates:
         node = min(candidates, key=urgency) if len(candidates) > 1 else candidates[0]
         candidates.remove(node)
-        issued = start(node)
-        ip_free = issued + node.busy
-        ls_free = ip_free - node.is_ip
         ordered += node.instrs
-        for succ, wait in node.succs:
-            succ.ready = max(succ.ready, issued + wait)
-            succ.waiting -= 1
-            if not succ.waiting:
-                candidates.append(succ)
+        candidates += issuer.issue(node)
     return ordered

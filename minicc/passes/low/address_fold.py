@@ -14,9 +14,7 @@ from minicc.ir.graph import reverse_postorder
 from minicc.passes.context import Context
 from minicc.targets.tricore import abi
 from minicc.targets.tricore.frame import likely_offsets
-from minicc.targets.tricore.lowir import ACCESSES, NEAR, fits, remove_dead
-
-_WITH_OFFSET = frozenset({"lea", *(op for op in ACCESSES if op[-1] != "+")})
+from minicc.targets.tricore.lowir import ACCESSES, NEAR, WITH_OFFSET, fits, remove_dead
 
 
 def run(fn: Function, ctx: Context) -> bool:
@@ -25,7 +23,7 @@ def run(fn: Function, ctx: Context) -> bool:
     for block in reverse_postorder(fn.entry):  # an address before its users
         instrs, block.instrs = block.instrs, []
         for instr in instrs:
-            if instr.op in _WITH_OFFSET:
+            if instr.op in WITH_OFFSET:
                 changed |= folder.fold(instr, block.instrs)
             elif instr.op == "addsc.a":
                 changed |= folder.fold_table(instr, block.instrs)
@@ -80,7 +78,7 @@ class _Folder:
             self.bypass(user)
         accesses = []
         for user in self.users.get(instr.dst, ()):
-            offset = user.args[1] if user.op in _WITH_OFFSET else None
+            offset = user.args[1] if user.op in WITH_OFFSET else None
             if not isinstance(offset, int) or instr.dst in user.args[1:]:
                 return False
             accesses.append((user, start.plus(offset)))
@@ -104,9 +102,7 @@ class _Folder:
         if step.op != "lea" or not isinstance(distance := step.args[1], int):
             return
         accesses = self.users.get(step.dst, [])
-        offsets = [
-            user.args[1] if user.op in ACCESSES & _WITH_OFFSET else None for user in accesses
-        ]
+        offsets = [user.args[1] if user.op in ACCESSES & WITH_OFFSET else None for user in accesses]
         moved = [
             (user, offset + distance)
             for user, offset in zip(accesses, offsets, strict=True)

@@ -7,6 +7,7 @@ next loop out and is asked about again. One that stays is not, and nor is anythi
 from __future__ import annotations
 
 from minicc.advice.advisor import Advice
+from minicc.analysis.aliases import home_of
 from minicc.analysis.loops import Loop, Loops
 from minicc.errors import Loc
 from minicc.ir.core import Addr, Block, Function, Instr
@@ -161,7 +162,7 @@ class _Memory:
             source = self.view.defs.get(base)
         if not isinstance(at, Addr) or (source and source.op != "movh.a"):
             return False
-        home = self.view.fn.slots.get(at.name) if at.local else self.module.globals.get(at.name)
+        home = home_of(at, self.view.fn, self.module)
         return home is not None and lies_within(load, at.offset, home)
 
     def runs_anyway(self, block: Block) -> bool:

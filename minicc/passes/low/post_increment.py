@@ -12,7 +12,7 @@ from minicc.analysis.loops import Loop, Loops
 from minicc.ir.core import Block, Function, Instr, Reg
 from minicc.ir.edit import users
 from minicc.passes.context import Context
-from minicc.targets.tricore.lowir import ACCESSES, fits
+from minicc.targets.tricore.lowir import ACCESSES, WITH_OFFSET, fits
 
 
 def run(fn: Function, ctx: Context) -> bool:
@@ -82,7 +82,7 @@ class _Stepper:
         for use in uses:
             if use is step or self.order(use) <= self.order(point):
                 continue
-            has_offset = use.op == "lea" or (use.op in ACCESSES and use.op[-1] != "+")
+            has_offset = use.op in WITH_OFFSET
             if not has_offset or pointer in use.args[1:] or not self.dominates(point, use):
                 return False
             offset = use.args[1]

@@ -31,6 +31,34 @@ class Node:
         self.waiting = self.ready = self.height = 0
 
 
+class Issuer:
+    """When each of the two pipes is next free, as the nodes of a region issue in order."""
+
+    __slots__ = ("ip_free", "ls_free")
+
+    def __init__(self) -> None:
+        self.ip_free = self.ls_free = 0
+
+    def start(self, node: Node) -> int:
+        """The cycle in which the node would issue if it came next."""
+        return max(node.ready, self.ip_free if node.is_ip else self.ls_free)
+
+    def issue(self, node: Node) -> list[Node]:
+        """Let the node come next, and return those that now wait for no other."""
+        issued = node.ready  # a copy takes no pipe
+        if node.busy:
+            issued = self.start(node)
+            self.ip_free = issued + node.busy
+            self.ls_free = self.ip_free - node.is_ip  # a load or store can join an integer one
+        released = []
+        for succ, wait in node.succs:
+            succ.ready = max(succ.ready, issued + wait)
+            succ.waiting -= 1
+            if not succ.waiting:
+                released.append(succ)
+        return released
+
+
 def reorder(
     instrs: list[Instr], order: Callable[[list[Instr], Instr | None], list[Instr]]
 ) -> list[Instr]:

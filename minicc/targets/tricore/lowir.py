@@ -45,6 +45,8 @@ LOADS = frozenset(op for op in FORMS if op.startswith("ld."))
 STORES = frozenset(op for op in FORMS if op.startswith("st."))
 ACCESSES = LOADS | STORES
 ACCESS_SIZE = {op: {"b": 1, "h": 2, "w": 4, "a": 4, "d": 8}[op[3]] for op in ACCESSES}
+# These add their second argument to their first, and leave the first as it is.
+WITH_OFFSET = frozenset({"lea", *(op for op in ACCESSES if op[-1] != "+")})
 
 # The carry flag joins these in twos. They stay where selection put them.
 SETS_CARRY = frozenset({"addx", "subx"})
@@ -202,7 +204,7 @@ def _machine_fits(instr: Instr, allocated: bool) -> bool:
 def _misplaced(fn: Function, instr: Instr) -> str | None:
     """Addresses, and before allocation physical registers, may stand only in a few places."""
     op, allocated = instr.op, fn.stage == "late"
-    has_offset = op == "lea" or (op in ACCESSES and op[-1] != "+")
+    has_offset = op in WITH_OFFSET
     for n, arg in enumerate(instr.args):
         if type(arg) is Addr:
             if has_offset and n == 1:

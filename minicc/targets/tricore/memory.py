@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from minicc.analysis.aliases import holds_access
 from minicc.ir.core import Addr, Global, Instr, Slot
 from minicc.targets.tricore.lowir import ACCESS_SIZE
 
@@ -27,9 +28,7 @@ def distance(a: Instr, b: Instr) -> int | None:
 
 def lies_within(access: Instr, offset: int, home: Global | Slot) -> bool:
     """Whether the access, at that offset, is aligned and inside the object."""
-    size = ACCESS_SIZE[access.op]
-    align = min(size, 4)
-    return 0 <= offset <= home.size - size and offset % align == home.align % align == 0
+    return holds_access(home, offset, ACCESS_SIZE[access.op])
 
 
 def may_overlap(a: Instr, b: Instr) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from minicc.analysis.aliases import home_of
 from minicc.analysis.bits import trailing_zeros
 from minicc.ir.core import Access, Addr, Instr, Operand
 from minicc.passes.high.simplify.rewriter import Rewriter, Rules
@@ -47,7 +48,7 @@ def library_call(s: Rewriter, e: Instr, callee: Operand, *args: Operand) -> Oper
 
 def _alignment(s: Rewriter, pointer: Operand, depth: int = 4) -> int:
     if isinstance(pointer, Addr):
-        home = (s.fn.slots if pointer.local else s.module.globals).get(pointer.name)
+        home = home_of(pointer, s.fn, s.module)
         return min(home.align if home else 1, 1 << trailing_zeros(pointer.offset | _WORD))
     inner = s.match(pointer, "offset")
     if inner and depth:
