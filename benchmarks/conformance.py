@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 import minicc
-from minicc.corpus import find_programs
+from minicc.corpus import find_programs, same_output
 from minicc.passes.table import LEVELS
 from tests.support.disassembly import check_image
 from tests.support.qemu import run_qemu
@@ -31,7 +31,8 @@ def check(program, build):
     check_image(image)
     run = minicc.simulate(image)
     assert run.exit == 0, run.trap or f"exit status {run.exit}"
-    assert not program.expected or run.stdout == Path(program.expected).read_bytes(), "wrong output"
+    if program.expected:
+        assert same_output(run.stdout, Path(program.expected).read_bytes()), "wrong output"
     with tempfile.TemporaryDirectory() as folder:
         elf = Path(folder, "a.out")
         elf.write_bytes(minicc.write_elf(image))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from minicc.errors import Diagnostic, InputError, Loc
 from minicc.files import read_bytes, read_text
@@ -30,7 +31,13 @@ def is_c(path: str) -> bool:
 
 def piped_text(path: str) -> str | None:
     """What is on standard input, if that is what `path` names."""
-    return sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if path == STDIN else None
+    return _drained(sys.stdin.buffer) if path == STDIN else None
+
+
+@functools.lru_cache(maxsize=1)
+def _drained(stream: BinaryIO) -> str:
+    """A stream can be read once, but a command may build its program twice."""
+    return stream.read().decode("utf-8-sig", "surrogateescape")
 
 
 def read_c(path: str, options: Options) -> Translation:

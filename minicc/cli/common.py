@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TextIO
 from minicc.cli import gcc
 from minicc.cli.parser import Parser, count, size
 from minicc.errors import Diagnostic, UsageError
-from minicc.files import read_bytes
+from minicc.files import read_bytes, write_text
 from minicc.inputs import is_c
 from minicc.options import MAX_GROWTH, Options
 from minicc.passes.context import Context
@@ -179,6 +179,13 @@ def check_output(output: str | None, inputs: Sequence[str]) -> None:
     for path in inputs if output and os.path.isfile(output) else ():
         if os.path.exists(path) and os.path.samefile(path, str(output)):
             raise UsageError(f"the output '{output}' would overwrite the input '{path}'")
+
+
+def write_output(output: str | None, text: str) -> None:
+    if output in (None, "-"):
+        sys.stdout.write(text)
+    else:
+        write_text(str(output), text)
 
 
 def print_json(value: object) -> None:

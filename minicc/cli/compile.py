@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import minicc
-from minicc.cli.common import Invocation, check_output, compile_parser, is_object
+from minicc.cli.common import Invocation, check_output, compile_parser, is_object, write_output
 from minicc.cli.main import COMMANDS
 from minicc.errors import Diagnostic, InputError, UsageError, suggestion
-from minicc.files import write_bytes, write_text
+from minicc.files import write_bytes
 from minicc.inputs import STDIN, is_c, piped_text, read_c, read_program
 from minicc.options import Options
 
@@ -51,11 +51,11 @@ def main(argv: list[str]) -> int:
     stop = _stop(call)
     _check_options(call, stop)
     if stop in ("-M", "-E"):
-        _write(args.output, "".join(_preprocess(call, path) for path in args.files))
+        write_output(args.output, "".join(_preprocess(call, path) for path in args.files))
     elif stop == "--emit":
         text = _emit(call, args.emit)
         _write_dependencies(call, list(filter(is_c, args.files)), args.output or "a.ir")
-        _write(args.output, text)
+        write_output(args.output, text)
     elif stop:
         _each_file(call, stop)
     else:
@@ -64,7 +64,7 @@ def main(argv: list[str]) -> int:
         elf = minicc.write_elf(image)
         _write_dependencies(call, list(filter(is_c, args.files)), output)
         for path in call.gcc.all("-Map")[-1:]:
-            _write(path, _map(image))
+            write_output(path, _map(image))
         write_bytes(output, elf)
     return 0
 
@@ -108,13 +108,6 @@ def _check_paths(files: Sequence[str], output: str | None) -> None:
     check_output(output, files)
 
 
-def _write(output: str | None, text: str) -> None:
-    if output in (None, "-"):
-        sys.stdout.write(text)
-    else:
-        write_text(str(output), text)
-
-
 def _preprocess(call: Invocation, path: str) -> str:
     from minicc.frontend.preprocessor import preprocess
 
@@ -124,7 +117,7 @@ def _preprocess(call: Invocation, path: str) -> str:
     if flags & {"-M", "-MM"}:
         rule = _rule(call, Path(path).stem + ".o", [(path, False), *source.dependencies])
         for file in call.gcc.all("-MF")[-1:]:
-            _write(file, rule)
+            write_output(file, rule)
             return ""
         return rule
     output = call.args.output or Path(path).stem + ".o"
@@ -223,7 +216,7 @@ def _assembly(call: Invocation, path: str, output: str) -> None:
     functions, ctx = build.assemble(), build.pipeline.ctx
     _write_dependencies(call, [path], output)
     weak = "".join(f"\t.weak {name}\n" for name in ctx.module.weak_references)
-    _write(output, listing(functions.values(), ctx.module.globals.values(), ctx.near) + weak)
+    write_output(output, listing(functions.values(), ctx.module.globals.values(), ctx.near) + weak)
 
 
 def _object(call: Invocation, path: str, output: str, keep: bool) -> None:
@@ -262,7 +255,7 @@ def _write_dependencies(
     for path in sources:
         files += preprocess(path, options).dependencies if known is None else known
     destination = (os.path.splitext(output)[0] + ".d", *call.gcc.all("-MF"))[-1]
-    _write(destination, _rule(call, output, files, len(sources)))
+    write_output(destination, _rule(call, output, files, len(sources)))
 
 
 def _rule(

@@ -12,7 +12,7 @@ from minicc.passes.table import PASSES, plugins
 
 HELP = """\
 options as in GCC:
-  -O0 -O1 -O2 -O3 -Os   level (default -O0)
+  -O0 -O1 -O2 -O3 -Os   level (default -O0); -Owcet aims at the lowest bound
   -fPASS -fno-PASS      switch one pass; `minicc passes` lists them
   -I DIR -iquote DIR -isystem DIR -D NAME[=VALUE] -U NAME -include FILE -std=STANDARD
   -M -MM -MD -MMD -MF FILE -MT TARGET -MQ TARGET -MP -P -dM

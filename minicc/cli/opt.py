@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-
 from minicc.advice.advisor import Advisors
-from minicc.cli.common import Invocation, compile_parser
+from minicc.cli.common import Invocation, check_output, compile_parser, write_output
 from minicc.errors import UsageError
-from minicc.files import write_text
 from minicc.inputs import read_ir
 from minicc.ir.text import format_module
 from minicc.passes.context import Context
@@ -27,6 +24,7 @@ def main(argv: list[str]) -> int:
     call.allow_only((*fields, "parameters"), "in 'minicc opt'")
     if len(call.args.files) > 1:
         raise UsageError("opt takes one file")
+    check_output(call.args.output, call.args.files)
     named = call.options.passes or ()
     options = call.options._replace(
         passes=call.options.passes and tuple(n for n in named if n not in (SELECT, ALLOCATE))
@@ -56,8 +54,5 @@ def main(argv: list[str]) -> int:
     )
     Pipeline(ctx, steps, options.hooks._replace(verify=True)).run()
     call.show_times()
-    if call.args.output:
-        write_text(call.args.output, format_module(module))
-    else:
-        sys.stdout.write(format_module(module))
+    write_output(call.args.output, format_module(module))
     return 0

@@ -156,6 +156,21 @@ def test_standard_input(cc, monkeypatch):
     assert cc.run("-x c -") == (7, "")
 
 
+@pytest.mark.parametrize("options", ["--emit hir", "-Owcet -S -o -"])
+def test_standard_input_that_is_not_a_whole_program(cc, monkeypatch, options):
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BytesIO(b"int twice(int x){return 2*x;}"))
+    )
+    assert "twice" in cc.ok(f"{options} -x c -").out
+
+
+def test_opt_writes_to_standard_output_and_spares_its_input(cc):
+    cc.write(a=MAIN)
+    cc.ok("a.c --emit hir -o a.ir")
+    assert cc.ok("opt a.ir -o -").out == Path("a.ir").read_text()
+    assert "would overwrite the input" in cc("opt a.ir -o a.ir").err
+
+
 def test_dependencies(cc):
     cc.write({"src/a.c": '#include "b c$.h"\n#include <stddef.h>\n' + MAIN, "src/b c$.h": ""})
     rule = "a.o: src/a.c \\\n src/b\\ c$$.h\n"
