@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import json
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -109,6 +110,9 @@ def open_workers(
     """By default, one job a core and the user's cache folder."""
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store(Path(cache) if cache else cache_folder())))
+        # joblib replaces a worker whose caches have grown by 300 MB. That loses nothing but time.
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         if scheduler:
             stack.enter_context(_connect(scheduler))
             stack.enter_context(joblib.parallel_config(backend="dask"))
