@@ -2,6 +2,7 @@
 
     python benchmarks/compile_time.py PATH...
 
+With --wcet, whole -Owcet commands stand beside those of -O3 instead.
 Times are CPU seconds, the least of --repeats runs. With one run, a program that is the first to
 need a part of the runtime also pays for compiling that.
 Needs Debian's gcc-arm-none-eabi.
@@ -42,15 +43,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("paths", nargs="+")
     parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--wcet", action="store_true")
     args = parser.parse_args()
+    command, rival = ([*MINICC, "-Owcet"], MINICC) if args.wcet else (MINICC, GCC.split())
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "small.c").write_text(SMALL)
         print(f"a small file: {measure([*MINICC, 'small.c'], folder, 6)[0]:.2f} s")
         for program in find_programs(args.paths):
             sources = [os.path.abspath(source) for source in program.sources]
-            ours, megabytes = measure(MINICC + sources, folder, args.repeats)
-            theirs, _ = measure(GCC.split() + sources, folder, args.repeats)
+            ours, megabytes = measure(command + sources, folder, args.repeats)
+            theirs, _ = measure(rival + sources, folder, args.repeats)
             rows.append((ours, theirs, ours / theirs, megabytes))
             show(program.name, *rows[-1])
     for name, summary in (("median", statistics.median), ("greatest", max)):
