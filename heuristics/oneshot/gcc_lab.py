@@ -28,6 +28,7 @@ from minicc.advice.oneshot.space import Changes
 from minicc.corpus import Program
 from minicc.errors import InputError
 from minicc.targets.arm import estimate, listing
+from minicc.targets.arm.flags import guarded
 from minicc.targets.arm.gcc import COMPILE, LINK, Gcc, Refused, TimedOut
 from minicc.targets.arm.measure import Measured, measure, step_limit
 
@@ -98,7 +99,7 @@ class GccLab(Lab):
             Task(
                 _compile,
                 (self.gcc, self.compiler, source.units, changes),
-                Pinned("compile", code, (_hash(source.units), changes)),
+                Pinned("compile", code, (_hash(source.units), tuple(guarded(changes)))),
             )
             for source, changes in pairs
         ]

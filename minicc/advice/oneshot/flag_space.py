@@ -12,7 +12,7 @@ _PROMISING = {
     0.5: "no-schedule-insns no-crossjumping no-tree-loop-distribute-patterns",
     0.4: """tracer ipa-pta no-split-paths no-tree-tail-merge no-tree-loop-vectorize
         no-section-anchors no-expensive-optimizations""",
-    0.25: "no-tree-reassoc no-tree-sink no-tree-ch no-tree-forwprop code-hoisting",
+    0.25: "no-tree-reassoc no-tree-sink no-tree-ch code-hoisting",
     0.15: """no-thread-jumps no-move-loop-invariants ira-loop-pressure no-tree-pre
         no-predictive-commoning no-tree-loop-ivcanon no-tree-slp-vectorize no-if-conversion""",
     0.08: """no-tree-loop-im no-tree-ter no-ivopts no-tree-dominator-opts no-tree-vrp

@@ -38,5 +38,15 @@ FLIPS = (
 )
 
 
+def guarded(flips: Sequence[str]) -> list[str]:
+    """With what keeps them from a known bug in GCC.
+
+    In GCC 12.2, ipa-modref takes `&p->member + 4` for `&p->member`, so a caller misses a store.
+    Only tree-forwprop folds such sums before it looks.
+    """
+    exposed = "-fno-tree-forwprop" in flips and "-fno-ipa-modref" not in flips
+    return [*flips, "-fno-ipa-modref"] if exposed else list(flips)
+
+
 def command_line(flips: Sequence[str]) -> list[str]:
-    return [*BASE, *flips]
+    return [*BASE, *guarded(flips)]

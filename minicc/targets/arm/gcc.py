@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from minicc.errors import InputError, Loc
 from minicc.files import read_bytes, write_text
-from minicc.targets.arm.flags import BASE, CPU
+from minicc.targets.arm.flags import BASE, CPU, guarded
 
 DEFAULT = "arm-none-eabi-gcc"
 COMPILE = (*CPU, *BASE, "-w", "-dA", "-S", "-o-", "-xcpp-output", "-")
@@ -96,7 +96,7 @@ class Gcc(NamedTuple):
 
     def compile(self, unit: str, flips: Sequence[str]) -> str:
         """Preprocessed C to assembly, whose comments hold GCC's guess at each block's count."""
-        return self._run([*COMPILE, *flips], unit, if_late=TimedOut)
+        return self._run([*COMPILE, *guarded(flips)], unit, if_late=TimedOut)
 
     def link(self, assemblies: Sequence[str]) -> bytes:
         """An ELF for the board that board.s and board.ld describe."""

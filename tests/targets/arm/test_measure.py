@@ -7,7 +7,7 @@ import pytest
 from heuristics.corpus import shipped_corpus
 from minicc.errors import InputError
 from minicc.targets.arm import emulate
-from minicc.targets.arm.flags import FLIPS
+from minicc.targets.arm.flags import CPU, FLIPS, command_line
 from minicc.targets.arm.gcc import Gcc, Refused
 from minicc.targets.arm.measure import measure, step_limit
 
@@ -83,6 +83,19 @@ def test_a_build_counts_only_with_the_right_result():
         ("a", 1, "int absent(void); absent()"): "undefined reference",
     }.items():
         assert fault in run(program.format(*parts), reference).fault(reference)
+
+
+def test_a_caller_sees_a_store_beyond_a_member_without_forward_propagation():
+    source = """
+    struct line { int gain; short tap[6]; } delay;
+    __attribute__((noinline)) void put(struct line *p) { short *q = &p->tap[1]; q += 2; *q = 9; }
+    int main(void) { delay.tap[3] = 1; put(&delay); return delay.tap[3]; }
+    """
+    flips = ["-fno-tree-forwprop"]
+    command = [GCC.command, *CPU, *command_line(flips), "-S", "-o-", "-xc", "-"]
+    printed = subprocess.run(command, input=source, capture_output=True, text=True, check=True)
+    for assembly in (printed.stdout, GCC.compile(source, flips)):
+        assert emulate.run(GCC.link([assembly])).exit == 9
 
 
 def test_flags_are_probed():
