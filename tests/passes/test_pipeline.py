@@ -145,7 +145,8 @@ def test_opt_goes_on_from_its_own_output_at_every_stage(cc):
     steps = ["mem2reg", *steps_for(MACHINE_PASSES)]
     whole = cc.ok("opt a.ir --passes", ",".join(steps)).out
     for step in steps:
-        cc.ok(f"opt a.ir --passes {step} -o a.ir")
+        cc.ok(f"opt a.ir --passes {step} -o next.ir")
+        Path("next.ir").replace("a.ir")
 
     def unnumbered(text):  # new registers, blocks and slots are numbered from the highest left
         return re.sub(r"\b[bs]\d+", "", text)
