@@ -265,7 +265,8 @@ def _place_counts(module: Module, files: Sequence[tuple[str, str]]) -> tuple[str
     """Mark the entry of each function that a restriction counts. Gives all the counted names."""
     names = [name for restriction in module.restrictions for _, name in restriction.terms]
     for path, text in files:
-        from minicc.wcet.facts import parse_facts, place_markers
+        from minicc.wcet.factfile import parse_facts
+        from minicc.wcet.markers import place_markers
 
         facts = parse_facts(text, path)
         place_markers(module, facts)

@@ -82,3 +82,14 @@ def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
 
     close = difflib.get_close_matches(word, list(choices), n=1, cutoff=cutoff)
     return f"; did you mean '{close[0]}'?" if close else ""
+
+
+def loose_suggestion(word: str, choices: Iterable[str]) -> str:
+    """Like `suggestion`, but a name may also have lost its prefix or its underscores."""
+
+    def plain(text: str) -> str:
+        return text.lower().replace("_", "")
+
+    names = list(choices)
+    longer = [choice for choice in names if plain(choice).endswith(plain(word))]
+    return f"; did you mean '{longer[0]}'?" if longer else suggestion(word, names)

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from minicc.errors import Diagnostic, InputError
+from minicc.errors import Diagnostic, InputError, loose_suggestion
 from minicc.frontend.lexer import collector_paused
 from minicc.link.image import Image
 from minicc.wcet.bounds import CLAIMED
-from minicc.wcet.facts import in_force, suggest
+from minicc.wcet.facts import in_force
 from minicc.wcet.solve import Solver
 from minicc.wcet.worst import BlockCost, FunctionCost, LineCost, LoopCost, WorstPath
 
@@ -126,7 +126,7 @@ def _check_entry(image: Image, entry: str) -> None:
     if fn is None and entry in image.summaries:
         raise InputError(f"the optimiser left no function '{entry}' in this program: {advice}")
     if fn is None:
-        hint = suggest(entry, image.functions) or f"; if the source has one, {advice}"
+        hint = loose_suggestion(entry, image.functions) or f"; if the source has one, {advice}"
         raise InputError(f"there is no function '{entry}' in this program{hint}")
     # A specialised copy takes calls that the bound would then not cover.
     versions = (

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from minicc.errors import Diagnostic, Loc
 from minicc.ir.facts import LoopFact
-from minicc.wcet.facts import InForce, Place, source_loops
+from minicc.wcet.factfile import Place
+from minicc.wcet.facts import InForce, source_loops
 from minicc.wcet.infer.program import UNREACHED, Context, Program
 from minicc.wcet.infer.run import Count
 

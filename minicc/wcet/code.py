@@ -12,7 +12,7 @@ from minicc.ir.facts import CallPath
 from minicc.ir.graph import components
 from minicc.link.image import CallSite, CodeBlock, CodeFunction, Image
 from minicc.targets.tricore.isa import Insn
-from minicc.wcet.facts import Fact
+from minicc.wcet.factfile import Fact
 from minicc.wcet.pipeline import CONDITIONAL, Decoded, decode_block
 
 # A copy of a source loop: its name, and the calls that it was inlined through.

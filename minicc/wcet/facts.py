@@ -1,188 +1,19 @@
-"""Facts files, and the facts in force once they are laid over a program's pragmas.
-
-docs/wcet.md describes the format. This module is on the compile path, so it imports little.
-"""
+"""The facts in force, once facts files are laid over a program's pragmas."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from minicc.errors import Diagnostic, InputError, Loc, suggestion
+from minicc.errors import Diagnostic, InputError, Loc, loose_suggestion
 from minicc.files import read_text
-from minicc.ir.core import Instr, Module
-from minicc.ir.facts import NAME, LoopFact, Mark, Restriction, parse_restriction
-from minicc.ir.graph import reverse_postorder
+from minicc.ir.facts import LoopFact, Restriction
 from minicc.link.merge import source_name
+from minicc.wcet.factfile import Fact, Place, parse_facts
 
 if TYPE_CHECKING:
     from minicc.link.image import Image
-
-DEEPEST = 10_000  # the largest recursion depth that a fact may give
-_MOST_ERRORS = 20
-
-
-class Place(NamedTuple):
-    """A line of source, or, without a file, a function. A column of 0 stands for any."""
-
-    file: str = ""
-    line: int = 0
-    column: int = 0
-    function: str = ""
-    number: int = 0  # of a loop in the function, from 1 in source order
-
-    def covers(self, loc: Loc) -> bool:
-        """Whether `loc` lies here. Either file name may have more leading folders."""
-        if loc.line != self.line or not self.file or self.column not in (0, loc.column):
-            return False
-        ours, theirs = (
-            [part for part in re.split(r"[/\\]", file) if part not in ("", ".", "..")]
-            for file in (self.file, loc.file)
-        )
-        shared = min(len(ours), len(theirs))
-        return ours[-shared:] == theirs[-shared:]
-
-    def __str__(self) -> str:
-        if self.file:
-            file = f'"{self.file}"' if re.search(r"[\s#]", self.file) else self.file
-            return str(Loc(file, self.line, self.column))
-        return f"{self.function} loop {self.number}" if self.number else self.function
-
-
-class Fact(NamedTuple):
-    """A line of a facts file, other than a restriction."""
-
-    kind: str  # "loopbound", "marker", "recursion", "calls" or "ignore"
-    place: Place
-    loc: Loc
-    names: tuple[str, ...] = ()  # the marker, or the targets of a call
-    max: int = 0
-    min: int = 0
-    origin: str = "facts"  # or "observed": seen in a run, and not vouched for
-
-
-class Facts(NamedTuple):
-    facts: tuple[Fact, ...] = ()
-    restrictions: tuple[Restriction, ...] = ()
-
-    @property
-    def counted(self) -> tuple[str, ...]:
-        """The markers and functions that the restrictions mention."""
-        return tuple({name: None for each in self.restrictions for _, name in each.terms})
-
-
-_NUMBER = r"[0-9]{1,19}"
-_LINE = (
-    r'(?:"(?P<quoted>[^"]+)"|(?P<file>[^\s"]+?))'
-    r":(?P<line>[1-9][0-9]{0,8})(?::(?P<column>[1-9][0-9]{0,8}))?"
-)
-_FUNCTION = rf"(?P<function>{NAME})"
-_MAX = rf"(?P<max>{_NUMBER})(?:\s+(?P<origin>observed))?"
-# The pattern of what follows each keyword, and an example of it.
-_SYNTAX = {
-    "loopbound": (
-        rf"(?:{_LINE}|{_FUNCTION}\s+loop\s+(?P<number>[1-9][0-9]{{0,8}}))"
-        rf"(?:\s+min\s+(?P<min>{_NUMBER}))?\s+max\s+{_MAX}",
-        "'loopbound FILE:LINE max N' or 'loopbound FUNCTION loop K max N'",
-    ),
-    "marker": (rf"(?P<names>{NAME})\s+{_LINE}", "'marker NAME FILE:LINE'"),
-    "recursion": (rf"{_FUNCTION}\s+depth\s+{_MAX}", "'recursion FUNCTION depth N'"),
-    "calls": (
-        rf"(?:{_LINE}|{_FUNCTION})(?P<names>(?:\s+{NAME})+)",
-        "'calls FILE:LINE TARGET...' or 'calls FUNCTION TARGET...'",
-    ),
-    "ignore": (_LINE, "'ignore FILE:LINE'"),
-}
-
-
-def parse_facts(text: str, path: str) -> Facts:
-    """Read the text of a facts file, reporting its bad lines together."""
-    facts, restrictions, errors = [], [], []
-    for number, whole in enumerate(text.split("\n"), 1):
-        line = re.sub(r'("[^"]*")|#.*', r"\1", whole).strip()
-        if not line:
-            continue
-        loc = Loc(path, number, len(whole) - len(whole.lstrip()) + 1)
-        keyword, *rest = line.split(maxsplit=1)
-        try:
-            if keyword == "flowrestriction":
-                restrictions.append(parse_restriction("".join(rest), loc))
-            else:
-                facts.append(_fact(keyword, "".join(rest), loc))
-        except ValueError as error:
-            errors.append(Diagnostic("error", str(error), loc, whole.rstrip()))
-            if len(errors) == _MOST_ERRORS:
-                break
-    if errors:
-        raise InputError(errors)
-    return Facts(tuple(facts), tuple(restrictions))
-
-
-def _fact(keyword: str, text: str, loc: Loc) -> Fact:
-    if keyword not in _SYNTAX:
-        keywords = [*_SYNTAX, "flowrestriction"]
-        hint = suggest(keyword[:40], keywords) or f"; there are {', '.join(keywords)}"
-        raise ValueError(f"unknown fact {keyword[:40]!a}{hint}")
-    pattern, example = _SYNTAX[keyword]
-    match = re.fullmatch(pattern, text)
-    if match is None:
-        raise ValueError(f"malformed {keyword}: expected {example}")
-    parts = {key: value for key, value in match.groupdict().items() if value}
-    line, column, number, most, least = (
-        int(parts.get(key, 0)) for key in ("line", "column", "number", "max", "min")
-    )
-    if least > most:
-        raise ValueError(f"loopbound has min {least} above max {most}")
-    if keyword == "recursion" and not 1 <= most <= DEEPEST:
-        raise ValueError(f"a recursion depth must lie between 1 and {DEEPEST}")
-    if keyword == "calls" and column:
-        raise ValueError("a calls fact covers a whole line: leave out the column")
-    file = parts.get("quoted") or parts.get("file", "")
-    place = Place(file, line, column, parts.get("function", ""), number)
-    names = tuple(parts.get("names", "").split())
-    return Fact(keyword, place, loc, names, most, least, parts.get("origin", "facts"))
-
-
-def suggest(name: str, choices: Iterable[str]) -> str:
-    """Like `suggestion`, but a name may also have lost its prefix or its underscores."""
-
-    def plain(text: str) -> str:
-        return text.lower().replace("_", "")
-
-    names = list(choices)
-    longer = [choice for choice in names if plain(choice).endswith(plain(name))]
-    return f"; did you mean '{longer[0]}'?" if longer else suggestion(name, names)
-
-
-def place_markers(module: Module, facts: Facts) -> None:
-    """Put each marker before the first instruction of its line."""
-    markers = [fact for fact in facts.facts if fact.kind == "marker"]
-    errors = [
-        Diagnostic("error", f"there is no statement at {marker.place}", marker.loc)
-        for marker in markers
-        if not _place_marker(module, marker)
-    ]
-    if errors:
-        raise InputError(errors)
-
-
-def _place_marker(module: Module, marker: Fact) -> bool:
-    placed = False
-    for fn in module.functions.values():
-        spots = (
-            (block, n)
-            for block in reverse_postorder(fn.entry)
-            for n, instr in enumerate(block.instrs)
-            if instr.op != "jump" and marker.place.covers(instr.loc)
-        )
-        if spot := next(spots, None):
-            block, n = spot
-            mark = Mark("count", marker.names[0])
-            block.instrs.insert(n, Instr("mark", aux=mark, loc=block.instrs[n].loc))
-            placed = True
-    return placed
 
 
 class InForce(NamedTuple):
@@ -258,7 +89,7 @@ class _Overlay:
 
     def known_function(self, name: str, loc: Loc) -> bool:
         if not source_function(self.image, name):
-            hint = suggest(name, self.image.summaries)
+            hint = loose_suggestion(name, self.image.summaries)
             self.fail(f"there is no function '{name}'{hint}", loc)
         return source_function(self.image, name)
 
@@ -325,7 +156,7 @@ class _Overlay:
         if source_function(self.image, name):
             problem = f"calls of '{name}' are not counted: give this file to the compiler"
         else:
-            hint = suggest(name, [*self.counted, *self.image.summaries])
+            hint = loose_suggestion(name, [*self.counted, *self.image.summaries])
             problem = f"'{name}' is neither a marker nor a function{hint}"
         if from_file:
             self.fail(problem, restriction.loc)

@@ -15,7 +15,7 @@ from minicc.ir.graph import components
 from minicc.wcet import cycles
 from minicc.wcet.bounds import Bound, Bounds
 from minicc.wcet.code import Call, CallGraph, Code, Key, Node, site_owner
-from minicc.wcet.facts import Fact
+from minicc.wcet.factfile import Fact
 from minicc.wcet.infer.program import Context
 from minicc.wcet.timing import Timing, Weights
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minicc.errors import InputError, Loc
-from minicc.wcet.facts import Place, parse_facts
+from minicc.wcet.factfile import Place, parse_facts
 
 EVERY_KIND = """\
 # A comment.

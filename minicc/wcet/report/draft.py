@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from minicc.errors import Loc
 from minicc.link.image import Image
 from minicc.wcet.code import site_owner
-from minicc.wcet.facts import DEEPEST, InForce, Place
+from minicc.wcet.factfile import DEEPEST, Place
+from minicc.wcet.facts import InForce
 
 if TYPE_CHECKING:
     from minicc.targets.tricore.simulator import Profile

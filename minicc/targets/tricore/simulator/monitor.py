@@ -15,7 +15,8 @@ from minicc.targets.tricore.simulator import follow
 from minicc.targets.tricore.simulator.follow import Event
 from minicc.targets.tricore.simulator.jit import Array
 from minicc.targets.tricore.simulator.traps import Trap, line_at
-from minicc.wcet.facts import Fact, InForce
+from minicc.wcet.factfile import Fact
+from minicc.wcet.facts import InForce
 
 _UNLIMITED = 2**63 - 1
 _MARK_KINDS = {"enter": follow.ENTER, "iter": follow.ITER, "count": follow.COUNT}
