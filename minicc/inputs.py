@@ -50,7 +50,7 @@ def read_ir(path: str) -> Module:
     from minicc.ir.parse import parse_module
     from minicc.ir.verify import VerifyError, verify_module
     from minicc.targets.tricore.abi import REGISTERS
-    from minicc.targets.tricore.lowir import LOW
+    from minicc.targets.tricore.verify import LOW
 
     module = parse_module(read_text(path), path, REGISTERS)
     try:

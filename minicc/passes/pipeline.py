@@ -168,7 +168,7 @@ class Pipeline:
     def verify(self, step: str, fn: Function) -> None:
         if self.hooks.verify:
             from minicc.ir.verify import verify_function
-            from minicc.targets.tricore.lowir import LOW
+            from minicc.targets.tricore.verify import LOW
 
             with blame(step, fn.name):
                 verify_function(fn, self.ctx.module, LOW)

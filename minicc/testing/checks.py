@@ -20,7 +20,7 @@ from minicc.passes.context import Context
 from minicc.passes.pipeline import ALLOCATE, SELECT, Hooks, Pipeline, steps_from
 from minicc.passes.table import find_pass
 from minicc.targets.tricore.abi import REGISTERS
-from minicc.targets.tricore.lowir import LOW
+from minicc.targets.tricore.verify import LOW
 
 # The name of a pass, or a pass's `run`.
 Step = str | Callable[[Function, Context], bool]
