@@ -102,7 +102,8 @@ def _add_objects(
     modules: list[Module], files: list[tuple[bytes, str]], options: Options
 ) -> tuple[Options, list[str]]:
     """Add every object, and those members of archives that define something missing."""
-    from minicc.link.objects import ARCHIVE_MAGIC, Unit, inherit, read_archive, read_object
+    from minicc.link.objects import ARCHIVE_MAGIC, Unit, read_archive, read_object
+    from minicc.link.recorded import inherit
 
     units: list[Unit] = []
     offered: dict[str, Unit] = {}
@@ -117,7 +118,7 @@ def _add_objects(
     defined = {name for module in modules for name in exported(module)}
     # The runtime calls the board's routines, which a library may replace.
     board = [name for name, member in MEMBERS.items() if member == "board.c"]
-    entry = options.entry or inherit(options, units)[0].entry
+    entry = options.entry or inherit(options, [unit.recorded for unit in units])[0].entry
     wanted = [entry or "main", "main", *board]
     wanted += [name for module in modules if offered for name in required(module)]
     for name in wanted:
@@ -126,4 +127,4 @@ def _add_objects(
             modules.append(offered[name].module)
             defined.update(exported(modules[-1]))
             wanted += required(modules[-1])
-    return inherit(options, units)
+    return inherit(options, [unit.recorded for unit in units])
