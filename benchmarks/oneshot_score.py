@@ -17,7 +17,7 @@ from minicc.advice.choose import ONE_SHOT, shipped_model
 from minicc.advice.oneshot.flags import read_flags_model
 from minicc.advice.oneshot.pass_space import SWITCHES
 from minicc.advice.oneshot.planners import read_passes_model
-from minicc.cli.common import print_table
+from minicc.cli.output import print_table
 from minicc.cli.parser import count
 from minicc.errors import InputError
 from minicc.targets.arm.gcc import DEFAULT

@@ -15,7 +15,7 @@ import time
 
 import minicc
 from minicc.build import Build
-from minicc.cli.common import print_table
+from minicc.cli.output import print_table
 from minicc.corpus import find_programs
 from minicc.owcet.tuner import tune
 

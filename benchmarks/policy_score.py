@@ -10,7 +10,7 @@ from heuristics.workers import Task, open_workers
 from minicc.advice.choose import shipped_model
 from minicc.advice.decisions import DECISIONS
 from minicc.advice.model import ModelAdvisor, read_model
-from minicc.cli.common import print_table
+from minicc.cli.output import print_table
 from minicc.errors import InputError
 from minicc.trials import Trials
 

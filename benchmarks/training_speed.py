@@ -12,7 +12,7 @@ from heuristics.learners import EXTRAS, LEARNERS
 from heuristics.progress import Printed
 from heuristics.training import Settings, Trainer
 from heuristics.workers import open_workers
-from minicc.cli.common import print_table
+from minicc.cli.output import print_table
 from minicc.corpus import find_programs
 
 

@@ -29,6 +29,10 @@ def is_c(path: str) -> bool:
     return path == STDIN or path.endswith((".c", ".i", ".h"))
 
 
+def is_object(path: str) -> bool:
+    return path.endswith((".o", ".obj", ".a"))
+
+
 def piped_text(path: str) -> str | None:
     """What is on standard input, if that is what `path` names."""
     return _drained(sys.stdin.buffer) if path == STDIN else None

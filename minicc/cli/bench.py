@@ -6,7 +6,8 @@ import dataclasses
 import sys
 
 from minicc.bench import bench
-from minicc.cli.common import Invocation, compile_parser, print_json, print_table
+from minicc.cli.invocation import Invocation, compile_parser
+from minicc.cli.output import print_json, print_table
 from minicc.cli.parser import count
 from minicc.corpus import find_programs
 from minicc.errors import UsageError

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import minicc
-from minicc.cli.common import Invocation, check_output, compile_parser, is_object, write_output
+from minicc.cli.invocation import Invocation, compile_parser
 from minicc.cli.main import COMMANDS
+from minicc.cli.output import check_output, write_output
 from minicc.errors import Diagnostic, InputError, UsageError, suggestion
 from minicc.files import write_bytes
-from minicc.inputs import STDIN, is_c, piped_text, read_c, read_program
+from minicc.inputs import STDIN, is_c, is_object, piped_text, read_c, read_program
 from minicc.options import Options
 
 if TYPE_CHECKING:

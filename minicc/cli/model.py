@@ -10,7 +10,7 @@ from minicc.advice.choose import ONE_SHOT, shipped_model, split_spec
 from minicc.advice.model import read_model
 from minicc.advice.modelfile import Plain, read_plain
 from minicc.advice.oneshot.space import spelled
-from minicc.cli.common import print_json
+from minicc.cli.output import print_json
 from minicc.cli.parser import Parser
 
 _INDENT = 12

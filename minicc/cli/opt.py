@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from minicc.advice.advisor import Advisors
-from minicc.cli.common import Invocation, check_output, compile_parser, write_output
+from minicc.cli.invocation import Invocation, compile_parser
+from minicc.cli.output import check_output, write_output
 from minicc.errors import UsageError
 from minicc.inputs import read_ir
 from minicc.ir.text import format_module

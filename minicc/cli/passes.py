@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from minicc.cli.common import Invocation, compile_parser, print_json, print_table
+from minicc.cli.invocation import Invocation, compile_parser
+from minicc.cli.output import print_json, print_table
 from minicc.passes.parameters import PARAMETERS
 from minicc.passes.table import find_pass
 

@@ -6,7 +6,8 @@ import dataclasses
 import sys
 from typing import TYPE_CHECKING
 
-from minicc.cli.common import Invocation, check_output, compile_parser, print_json, print_table
+from minicc.cli.invocation import Invocation, compile_parser
+from minicc.cli.output import check_output, print_json, print_table
 from minicc.cli.parser import count
 from minicc.errors import Diagnostic, UsageError
 from minicc.files import write_text

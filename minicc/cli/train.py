@@ -17,7 +17,7 @@ from heuristics.progress import Printed
 from heuristics.training import Settings, train
 from minicc.advice.choose import ONE_SHOT
 from minicc.advice.decisions import DECISIONS
-from minicc.cli.common import print_table
+from minicc.cli.output import print_table
 from minicc.cli.parser import ForPreprocessor, Parser, count
 from minicc.errors import InputError, Loc, UsageError
 from minicc.files import write_text

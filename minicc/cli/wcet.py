@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 
-from minicc.cli.common import Invocation, check_output, compile_parser, print_json, print_table
+from minicc.cli.invocation import Invocation, compile_parser
+from minicc.cli.output import check_output, print_json, print_table
 from minicc.errors import Diagnostic, InputError
 from minicc.files import write_text
 from minicc.link.image import Image

@@ -1,20 +1,18 @@
-"""The compile options, which most commands take, and the printing that commands share."""
+"""The compile options, which most commands take."""
 
 from __future__ import annotations
 
 import argparse
-import json
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 from minicc.cli import gcc
 from minicc.cli.parser import Parser, count, size
 from minicc.errors import Diagnostic, UsageError
-from minicc.files import read_bytes, write_text
-from minicc.inputs import is_c
+from minicc.files import read_bytes
+from minicc.inputs import is_c, is_object
 from minicc.options import MAX_GROWTH, Options
 from minicc.passes.context import Context
 from minicc.passes.pipeline import ALLOCATE, SELECT, Hooks
@@ -166,44 +164,6 @@ _SPELLINGS = {
 }
 
 
-def is_object(path: str) -> bool:
-    return path.endswith((".o", ".obj", ".a"))
-
-
 def _explain(decision: Diagnostic) -> None:
     place = decision.loc._replace(column=0)
     print(f"{place}: {decision.severity}: {decision.message}", file=sys.stderr)
-
-
-def check_output(output: str | None, inputs: Sequence[str]) -> None:
-    for path in inputs if output and os.path.isfile(output) else ():
-        if os.path.exists(path) and os.path.samefile(path, str(output)):
-            raise UsageError(f"the output '{output}' would overwrite the input '{path}'")
-
-
-def write_output(output: str | None, text: str) -> None:
-    if output in (None, "-"):
-        sys.stdout.write(text)
-    else:
-        write_text(str(output), text)
-
-
-def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
-
-
-def print_table(rows: Sequence[Sequence[object]], align: str, file: TextIO | None = None) -> None:
-    """`align` has a < or a > for each column. Numbers get separators, and None a dash."""
-    cells = [
-        [
-            "-" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
-            for cell in row
-        ]
-        for row in rows
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = (
-            f"{cell:{how}{width}}" for cell, how, width in zip(row, align, widths, strict=True)
-        )
-        print("  ".join(padded).rstrip(), file=file)
