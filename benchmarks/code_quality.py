@@ -7,10 +7,10 @@ The CSV has the columns `program` and `instructions`, counted from `main`.
 
 import argparse
 import csv
-import gc
 import statistics
 
 import minicc
+from minicc.collector import collect_rarely
 from minicc.corpus import find_programs
 
 
@@ -19,7 +19,7 @@ def main():
     parser.add_argument("reference", type=argparse.FileType())
     parser.add_argument("paths", nargs="+")
     args = parser.parse_args()
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     reference = {row["program"]: int(row["instructions"]) for row in csv.DictReader(args.reference)}
     ratios = {}
     for program in find_programs(args.paths):

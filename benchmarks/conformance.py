@@ -8,13 +8,13 @@ is no failure.
 
 import argparse
 import collections
-import gc
 import multiprocessing
 import sys
 import tempfile
 from pathlib import Path
 
 import minicc
+from minicc.collector import collect_rarely
 from minicc.corpus import find_programs, same_output
 from minicc.passes.table import LEVELS
 from tests.support.disassembly import check_image
@@ -58,7 +58,7 @@ def main():
     parser.add_argument("--builds", nargs="+", default=["0", "3"])
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     jobs = [(program, build) for program in find_programs(args.paths) for build in args.builds]
     totals = collections.Counter()
     with multiprocessing.Pool(args.jobs) as pool:

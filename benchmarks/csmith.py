@@ -20,6 +20,7 @@ from pathlib import Path
 
 import minicc
 from minicc.advice.decisions import DECISIONS
+from minicc.collector import collect_rarely
 from minicc.errors import InputError, InternalError
 from minicc.passes.pipeline import Hooks
 from minicc.passes.table import LEVELS, PASSES
@@ -101,7 +102,7 @@ def main():
     parser.add_argument("--levels", nargs="+", default=["0", "3"], help="without --shuffle")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     seeds = range(args.first, args.first + 2 * args.count + 10)
     compared = failed = 0
     with multiprocessing.Pool(args.jobs) as pool:

@@ -8,7 +8,6 @@ their means are geometric. Times are CPU seconds in one process, without startin
 """
 
 import argparse
-import gc
 import statistics
 import sys
 import time
@@ -16,6 +15,7 @@ import time
 import minicc
 from minicc.build import Build
 from minicc.cli.output import print_table
+from minicc.collector import collect_rarely
 from minicc.corpus import find_programs
 from minicc.owcet.tuner import tune
 
@@ -55,7 +55,7 @@ def main():
     parser.add_argument("paths", nargs="+")
     parser.add_argument("--flash", action="store_true")
     args = parser.parse_args()
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     results = []
     for program in find_programs(args.paths):
         if not (result := measure(program, args.flash)):

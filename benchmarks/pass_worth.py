@@ -8,13 +8,13 @@ are geometric means over all the programs; `worst` is the bound's rise on the on
 
 import argparse
 import collections
-import gc
 import multiprocessing
 import statistics
 from pathlib import Path
 
 import minicc
 from minicc.build import Build
+from minicc.collector import collect_rarely
 from minicc.corpus import find_programs
 from minicc.passes.pipeline import Hooks
 from minicc.passes.table import PASSES
@@ -54,7 +54,7 @@ def main():
     parser.add_argument("paths", nargs="*", default=[str(Path(__file__).with_name("programs"))])
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     with multiprocessing.Pool(args.jobs) as pool:
         results = pool.map(measure, find_programs(args.paths), chunksize=1)
     print("| Pass | Fires | Programs | Bound | Worst | Cycles | Size |\n|---|" + "--:|" * 6)

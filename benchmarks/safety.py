@@ -13,7 +13,6 @@ at -O0. The exit status is 1 if any seed is unsafe or wrong.
 import argparse
 import contextlib
 import functools
-import gc
 import multiprocessing
 import random
 import statistics
@@ -27,6 +26,7 @@ from unittest import mock
 
 import minicc
 from minicc.advice.decisions import DECISIONS
+from minicc.collector import collect_rarely
 from minicc.errors import InputError
 from minicc.targets.tricore.machine import Cache
 from minicc.wcet import bounds, cache, pipeline, solve, timing
@@ -219,7 +219,7 @@ def main():
     args = parser.parse_args()
     if args.keep:
         Path(args.keep).mkdir(parents=True, exist_ok=True)
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     outcomes = []
     with multiprocessing.Pool(args.jobs) as pool:
         for outcome in pool.imap(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import importlib
 import io
 import os
@@ -10,6 +9,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 
+from minicc.collector import collect_rarely
 from minicc.errors import InputError, InternalError, UsageError
 from minicc.files import read_text
 
@@ -27,8 +27,7 @@ _MOST_RESPONSE_FILES = 200
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # A compiler makes many objects and few cycles; the default threshold costs a fifth of its time.
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="surrogateescape")
     try:

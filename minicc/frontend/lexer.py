@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import gc
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -69,18 +66,6 @@ class _Kinds(dict[str, str]):
             kind = STRAY
         self[text] = kind
         return kind
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Tokens and nodes form no cycles, and searching them for some doubles the time to read."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def split_lines(source: str, file: str) -> list[Line]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
 
+from minicc.collector import collector_paused
 from minicc.frontend import lexer, limits, syntax
 from minicc.frontend.grammar import recovery
 from minicc.frontend.grammar.builder import Builder, Expected
@@ -22,7 +23,7 @@ _ANCHORED = ("#pragma loopbound", "#pragma marker", "#pragma entrypoint")
 
 def parse(unit: Preprocessed) -> syntax.TranslationUnit:
     """The tree of a translation unit. Warnings are added to `unit.warnings`."""
-    with lexer.collector_paused():
+    with collector_paused():
         log = Log(unit.origins)
         items = _Parser(unit, log).run()
     log.check()

@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 from typing import NamedTuple
 
+from minicc.collector import collector_paused
 from minicc.errors import Diagnostic, InputError
-from minicc.frontend import lexer, limits
+from minicc.frontend import limits
 from minicc.frontend.check.context import Context
 from minicc.frontend.check.unit import check
 from minicc.frontend.lower.unit import lower
@@ -32,7 +33,7 @@ def translate(
     # Calls from Python to Python use no C stack, so this is safe on any thread.
     sys.setrecursionlimit(max(previous, limits.RECURSION))
     try:
-        with lexer.collector_paused():
+        with collector_paused():
             return _translate(path, options, text)
     finally:
         sys.setrecursionlimit(previous)

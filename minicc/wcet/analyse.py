@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from minicc.collector import collector_paused
 from minicc.errors import Diagnostic, InputError, loose_suggestion
-from minicc.frontend.lexer import collector_paused
 from minicc.link.image import Image
 from minicc.wcet.bounds import CLAIMED
 from minicc.wcet.facts import in_force

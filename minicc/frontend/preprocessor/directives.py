@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from minicc.collector import collector_paused
 from minicc.errors import Diagnostic, InputError, Loc
 from minicc.frontend import lexer, limits
 from minicc.frontend.lexer import Line, Token
@@ -27,7 +28,7 @@ _ALTERNATIVES = ("elif", "elifdef", "elifndef", "else")
 
 def preprocess(path: str, options: SourceOptions, text: str | None = None) -> Preprocessed:
     """Preprocess one file. `text`, if given, stands for its contents."""
-    with lexer.collector_paused():
+    with collector_paused():
         return _Preprocessor(path, options).run(text)
 
 
