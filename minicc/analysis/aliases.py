@@ -105,13 +105,13 @@ class Aliases:
         if type(pointer) is Reg:
             return self._steps.get(pointer) or (pointer, 0)
         if isinstance(pointer, Addr):
-            return Addr(pointer.name, 0, pointer.local), pointer.offset
+            return pointer.start, pointer.offset
         return pointer, 0
 
     def object(self, pointer: Operand) -> Addr | None:
         """The start of the one global or slot that a pointer is proved to lie in."""
         if type(pointer) is Addr:
-            return Addr(pointer.name, 0, pointer.local) if pointer.offset else pointer
+            return pointer.start
         return self._objects.get(pointer)
 
     def is_private(self, object: Addr) -> bool:

@@ -158,7 +158,7 @@ class Induction:
         if isinstance(operand, int):
             return constant(operand + extra)
         if isinstance(operand, Addr):
-            operand, extra = operand._replace(offset=0), extra + operand.offset
+            operand, extra = operand.start, extra + operand.offset
         return {(operand,): 1, **constant(extra)}
 
     def evolution(self, operand: Operand) -> Evolution | None:

@@ -72,17 +72,18 @@ def of_result(instr: Instr, of: Callable[[Operand], Interval]) -> Interval:
     return _LOADED.get(instr.type) or _FIXED.get(instr.op, FULL)
 
 
-def _corners(function: Callable[[int, int], int], a: Interval, b: Interval) -> Interval:
+def corners(function: Callable[[int, int], int], a: Interval, b: Interval) -> Interval:
+    """The results of a function that has its extremes at the ends of its arguments."""
     values = [function(x, y) for x in a for y in b]
     return min(values), max(values)
 
 
 def _shift(function: Callable[[int, int], int], a: Interval, count: Interval) -> Interval:
-    return _corners(function, a, count) if within(count, (0, 31)) else FULL
+    return corners(function, a, count) if within(count, (0, 31)) else FULL
 
 
 def _divide(a: Interval, b: Interval) -> Interval:
-    return _corners(lambda x, y: x // y if x >= 0 else -(-x // y), a, b) if b[0] > 0 else FULL
+    return corners(lambda x, y: x // y if x >= 0 else -(-x // y), a, b) if b[0] > 0 else FULL
 
 
 def _remainder(a: Interval, b: Interval) -> Interval:
@@ -105,7 +106,7 @@ _RULES: dict[str, Callable[..., Interval]] = {
     "select": lambda condition, a, b: hull(a, b),
     "add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
     "sub": lambda a, b: (a[0] - b[1], a[1] - b[0]),
-    "mul": lambda a, b: _corners(int.__mul__, a, b),
+    "mul": lambda a, b: corners(int.__mul__, a, b),
     "div": _divide,
     "rem": _remainder,
     "udiv": lambda a, b: _divide(_unsigned(a), _unsigned(b)),
@@ -116,10 +117,10 @@ _RULES: dict[str, Callable[..., Interval]] = {
     "shl": lambda a, count: _shift(int.__lshift__, a, count),
     "sar": lambda a, count: _shift(int.__rshift__, a, count),
     "shr": lambda a, count: _shift(int.__rshift__, _unsigned(a), count),
-    "min": lambda a, b: _corners(min, a, b),
-    "max": lambda a, b: _corners(max, a, b),
-    "umin": lambda a, b: _corners(min, _unsigned(a), _unsigned(b)),
-    "umax": lambda a, b: _corners(max, _unsigned(a), _unsigned(b)),
+    "min": lambda a, b: corners(min, a, b),
+    "max": lambda a, b: corners(max, a, b),
+    "umin": lambda a, b: corners(min, _unsigned(a), _unsigned(b)),
+    "umax": lambda a, b: corners(max, _unsigned(a), _unsigned(b)),
     "abs": lambda a: (max(a[0], -a[1], 0), max(-a[0], a[1])),
     "sext8": lambda a: a if within(a, _LOADED["i8"]) else _LOADED["i8"],
     "sext16": lambda a: a if within(a, _LOADED["i16"]) else _LOADED["i16"],

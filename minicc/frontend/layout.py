@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from minicc.frontend import ctype
 from minicc.frontend.ctype import Field, Type
+from minicc.ir.ops import round_up
 
 # A bit-field of width 0 keeps its neighbours apart, as an ordinary member of no size would.
 _SEPARATOR = ctype.array(ctype.CHAR, 0)
@@ -26,10 +27,6 @@ class Layout(NamedTuple):
     fields: list[Field]
     size: int
     align: int
-
-
-def round_up(value: int, step: int) -> int:
-    return -(-value // step) * step
 
 
 def alignment_at(align: int, offset: int) -> int:

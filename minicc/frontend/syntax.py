@@ -320,6 +320,12 @@ Declarator = (
 )
 
 
+def declared_name(declarator: Declarator) -> Name | None:
+    while declarator is not None and not isinstance(declarator, Name):
+        declarator = declarator.inner
+    return declarator
+
+
 class TypeName(Node):
     loc: Loc
     specifiers: Sequence[Specifier]

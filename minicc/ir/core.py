@@ -39,6 +39,11 @@ class Addr(NamedTuple):
     offset: int = 0
     local: bool = False
 
+    @property
+    def start(self) -> Addr:
+        """The address of the object that this one lies in."""
+        return Addr(self.name, 0, self.local) if self.offset else self
+
     def plus(self, offset: int) -> Addr:
         return Addr(self.name, (self.offset + offset + 2**31) % 2**32 - 2**31, self.local)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from minicc.errors import NOWHERE, Loc
-from minicc.ir.core import Block, Function, Instr, Operand, Reg
+from minicc.ir.core import Addr, Block, Function, Instr, Operand, Reg
 from minicc.ir.graph import reverse_postorder
 from minicc.ir.ops import result_type
 
@@ -26,6 +26,12 @@ class Builder:
 
     def effect(self, op: str, type: str, *args: Operand, aux: Any = None) -> None:
         self.out.append(Instr(op, type, (), args, aux, self.loc))
+
+    def displace(self, pointer: Operand, offset: int) -> Operand:
+        """`pointer` plus a constant, with an instruction only where one is needed."""
+        if isinstance(pointer, Addr):
+            return pointer.plus(offset)
+        return self.value("offset", "ptr", pointer, offset) if offset else pointer
 
 
 def substitute(fn: Function, values: Mapping[Reg, Operand]) -> None:

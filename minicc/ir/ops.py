@@ -94,6 +94,9 @@ COMMUTATIVE = frozenset(
     | {"eq", "ne", "feq", "fne"}
 )
 
+# The operations that may be regrouped, and the operand with which each changes nothing.
+IDENTITY = {"add": 0, "mul": 1, "and": -1, "or": 0, "xor": 0}
+
 
 def _both_ways(*pairs: tuple[str, str]) -> dict[str, str]:
     return {**dict(pairs), **{b: a for a, b in pairs}}
@@ -139,6 +142,10 @@ def narrow(value: int, type: str) -> int:
     """What a load of `type` gives from memory that holds the low bits of `value`."""
     span = 1 << 8 * SIZE[type]
     return value % span if type[0] == "u" else (value + span // 2) % span - span // 2
+
+
+def round_up(value: int, step: int) -> int:
+    return -(-value // step) * step
 
 
 def exact_log2(value: int) -> int | None:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from minicc.errors import InputError
 from minicc.ir.core import Global
 from minicc.ir.graph import components
+from minicc.ir.ops import round_up
 from minicc.targets.tricore import abi
 from minicc.targets.tricore.assemble import Assembled
-from minicc.targets.tricore.frame import align_up
 from minicc.targets.tricore.machine import Machine
 
 CONTEXT_SIZE = 64
@@ -43,12 +43,12 @@ def arrange(variables: Iterable[Global], inside: Arrangement | None = None) -> A
     for variable in sorted(variables, key=lambda variable: variable.size):
         size = max(variable.size, 1)  # empty objects still have addresses of their own
         if not variable.data and not variable.pointers:
-            offsets[variable.name] = align_up(high, variable.align)
+            offsets[variable.name] = round_up(high, variable.align)
             high = offsets[variable.name] + size
         else:
-            offsets[variable.name] = low = -align_up(size - low, variable.align)
+            offsets[variable.name] = low = -round_up(size - low, variable.align)
         align = max(align, variable.align)
-    return Arrangement(offsets, -align_up(-low, 8), align_up(high, 8), align)
+    return Arrangement(offsets, -round_up(-low, 8), round_up(high, 8), align)
 
 
 class Need(NamedTuple):
@@ -101,7 +101,7 @@ def map_data(
     """None if the program does not fit. A heap can grow to any size, so "auto" puts it outside."""
     local = machine.memories["local"]
     stack = need.stack + (0 if need.stack_known else _RESERVED_STACK)
-    stack = align_up(stack if stack_size is None else stack_size, 8)
+    stack = round_up(stack if stack_size is None else stack_size, 8)
     count = need.contexts + SPARE_CONTEXTS + 1 + (0 if need.contexts_known else _RESERVED_CONTEXTS)
     automatic = ["external"] if uses_heap else ["local", "external"]
     for name in automatic if choice == "auto" else [choice]:
@@ -116,7 +116,7 @@ def map_data(
             contexts, start, spare = contexts + extra, start + extra, spare - extra
         if stack_size is None and not need.stack_known:
             stack += min(spare // (2 if uses_heap else 1), _MOST_RESERVED_STACK) // 8 * 8
-        base = align_up(start + stack - objects.low, objects.align)
+        base = round_up(start + stack - objects.low, objects.align)
         return DataMap(
             name,
             range(local.start, local.start + contexts),

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from minicc.errors import Diagnostic, InputError, Loc
 from minicc.ir.core import Addr, Global
 from minicc.ir.facts import LoopFact, Restriction
+from minicc.ir.ops import round_up
 from minicc.link import layout, startup
 from minicc.link.image import CallSite, CodeBlock, CodeFunction, Image, Section, Symbol
 from minicc.targets.tricore import abi
 from minicc.targets.tricore.assemble import FAR, Assembled
-from minicc.targets.tricore.frame import align_up
 from minicc.targets.tricore.machine import Machine
 from minicc.targets.tricore.select.words import halves
 
@@ -68,7 +68,7 @@ class _Linker:
         self.functions, self.variables = program.functions, program.variables
         uses = list(references(self.functions.values(), self.variables.values()))
         self.check_defined(uses)
-        self.fast_size = align_up(sum(len(f.fast) for f in self.functions.values()), 8)
+        self.fast_size = round_up(sum(len(f.fast) for f in self.functions.values()), 8)
         self.address_taken = dict.fromkeys(name for name, is_call, _ in uses if not is_call)
         self.uses_heap = "__heap_start" in self.address_taken
         self.addresses: dict[str, int] = {}
@@ -184,19 +184,19 @@ class _Linker:
         """Flash holds traps, start-up, code and initial data. Gives its start and the code size."""
         memories, name = self.target.machine.memories, self.target.code_memory
         flash = memories["flash" if name == "flash" else "cached"]
-        boot = align_up(flash.start, startup.TRAP_TABLE_ALIGN)
+        boot = round_up(flash.start, startup.TRAP_TABLE_ALIGN)
         first = boot + len(startup.trap_table())
-        load = align_up(first + len(start.code), max(self.target.machine.cache.line, 64))
+        load = round_up(first + len(start.code), max(self.target.machine.cache.line, 64))
         text = end = memories[name].start if name == "scratchpad" else load
         fast = memories["scratchpad"].start
         for symbol, function in self.functions.items():
             slow = _slow(function)
-            address = align_up(end, self.target.function_align) if slow else end
+            address = round_up(end, self.target.function_align) if slow else end
             self.bases[symbol] = address - slow.start, fast - function.fast.start
             labels = [(symbol, 0), *((p.label, p.offset) for p in function.pieces if p.label)]
             self.addresses |= {label: self.address(function, offset) for label, offset in labels}
             end, fast = address + len(slow), fast + len(function.fast)
-        size = align_up(end - text, 8)
+        size = round_up(end - text, 8)
         if self.fast_size:
             fast = memories["scratchpad"].start
             self.bound("fast", range(fast, fast + self.fast_size))

@@ -49,7 +49,7 @@ def declaration(ctx: Context, node: syntax.Declaration, out: list[Statement]) ->
 
 def poison(ctx: Context, node: syntax.Declarator) -> None:
     """Keep the uses of a name whose declaration failed from causing more errors."""
-    if name := declarators.name_of(node):
+    if name := syntax.declared_name(node):
         ctx.scope.symbols.setdefault(name.name, Symbol("invalid", name.name, ctype.INT, name.loc))
 
 

@@ -31,12 +31,6 @@ class Entity(NamedTuple):
     parameters: Parameters | None  # if the declarator itself makes it a function
 
 
-def name_of(node: syntax.Declarator) -> syntax.Name | None:
-    while node is not None and not isinstance(node, syntax.Name):
-        node = node.inner
-    return node
-
-
 def _unwrapped(node: syntax.Declarator) -> syntax.Declarator:
     while isinstance(node, syntax.AttributedDeclarator):
         node = node.inner
@@ -52,7 +46,7 @@ def resolve(
     parameter: bool = False,
 ) -> Entity:
     """The type of a `parameter` is adjusted: an array or a function becomes a pointer."""
-    found = name_of(node)
+    found = syntax.declared_name(node)
     name, loc = (found.name, found.loc) if found else ("", loc)
     what = f"'{name}'" if name else "this type"
     if specs.implicit and not ctx.c90:

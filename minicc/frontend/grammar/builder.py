@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from minicc.errors import NOWHERE, Loc
 from minicc.frontend import syntax as s
-from minicc.frontend.grammar.scopes import Scope, Scopes, declared_function, declared_name
+from minicc.frontend.grammar.scopes import Scope, Scopes, declared_function
 from minicc.frontend.grammar.terminals import STANDARD_SPELLING
 from minicc.frontend.lexer import Token
 from minicc.frontend.node import new
@@ -193,7 +193,7 @@ class Builder:
     def bit_field(
         self, colon: Loc, declarator: s.Declarator, width: s.Expr | None, attributes: Attributes
     ) -> s.Declared:
-        name = declared_name(declarator)
+        name = s.declared_name(declarator)
         return s.Declared(name.loc if name else colon, declarator, None, width, attributes or ())
 
     def enum(
@@ -249,7 +249,7 @@ class Builder:
         return self.next_parameter(self.scopes.open(parameter.loc), parameter)
 
     def next_parameter(self, scope: Scope, parameter: s.Parameter) -> Scope:
-        self.scopes.declare(declared_name(parameter.declarator))
+        self.scopes.declare(s.declared_name(parameter.declarator))
         scope.params.append(parameter)
         return scope
 
@@ -294,7 +294,7 @@ class Builder:
         label: s.String | None,
         attributes: Attributes,
     ) -> s.Declared:
-        name = declared_name(declarator)
+        name = s.declared_name(declarator)
         assert name is not None
         is_type = any(isinstance(x, s.Keyword) and x.word == "typedef" for x in specifiers)
         self.scopes.declare(name, is_type)
@@ -306,13 +306,13 @@ class Builder:
         return declaration
 
     def head(self, specifiers: Specifiers, declarator: s.Declarator) -> Scope:
-        name, function = declared_name(declarator), declared_function(declarator)
+        name, function = s.declared_name(declarator), declared_function(declarator)
         if name is None or function is None:
             raise Expected("';'")
         self.scopes.declare(name)
         scope = self.scopes.open(name.loc)
         for parameter in (*function.names, *(p.declarator for p in function.params)):
-            self.scopes.declare(declared_name(parameter))
+            self.scopes.declare(s.declared_name(parameter))
         return scope._replace(head=s.TypeName(name.loc, specifiers, declarator))
 
     def old_head(self, specifiers: Specifiers, declarator: s.Declarator) -> Scope:

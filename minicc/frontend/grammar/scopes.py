@@ -39,12 +39,6 @@ class Scopes:
             self.is_type[name.name] = is_type
 
 
-def declared_name(declarator: syntax.Declarator) -> syntax.Name | None:
-    while declarator is not None and not isinstance(declarator, syntax.Name):
-        declarator = declarator.inner
-    return declarator
-
-
 def declared_function(declarator: syntax.Declarator) -> syntax.FunctionDeclarator | None:
     """The parameter list that makes the declared name a function, if it is one."""
     nearest = None

@@ -85,11 +85,8 @@ class Emitter(Builder):
         return self.labels[label]
 
     def offset(self, base: Operand, distance: Operand) -> Operand:
-        if isinstance(distance, int):
-            if isinstance(base, Addr):
-                return base.plus(distance)
-            if isinstance(base, int):
-                return wrap(base + distance, "ptr")
-            if distance == 0:
-                return base
-        return self.value("offset", "ptr", base, distance)
+        if not isinstance(distance, int):
+            return self.value("offset", "ptr", base, distance)
+        if isinstance(base, int):
+            return wrap(base + distance, "ptr")
+        return self.displace(base, distance)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from minicc.frontend import ctype
 from minicc.frontend.ctype import Field, Type
-from minicc.frontend.layout import alignment_at, round_up
+from minicc.frontend.layout import alignment_at
 from minicc.frontend.lower.emitter import Emitter, register_type
 from minicc.ir.core import VOLATILE, Access, Addr, Operand
-from minicc.ir.ops import wrap
+from minicc.ir.ops import round_up, wrap
 
 STACK_ALIGNMENT = 8
 

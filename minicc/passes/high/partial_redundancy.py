@@ -11,7 +11,7 @@ from itertools import islice
 
 from minicc.analysis.aliases import Location
 from minicc.analysis.effects import MEMORY_OPS, Effects, Memory
-from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand
+from minicc.ir.core import Block, Function, Instr, Module, Operand
 from minicc.ir.dominators import Dominators
 from minicc.ir.edit import Builder, incoming, split_edge
 from minicc.ir.ops import COMPARISONS, PURE, SIZE, narrow
@@ -135,11 +135,8 @@ class _Joins:
             found.append(self.contents(wanted, load.type, pred))
         if found.count(None) == 1:
             n = found.index(None)
-            build, pointer = Builder(self.fn, [], load.loc), bases[n]
-            if isinstance(pointer, Addr):
-                pointer = pointer.plus(location.offset)
-            elif location.offset:
-                pointer = build.value("offset", "ptr", pointer, location.offset)
+            build = Builder(self.fn, [], load.loc)
+            pointer = build.displace(bases[n], location.offset)
             found[n] = build.value("load", load.type, pointer)
             self.on_edge(preds[n], join).instrs[-1:-1] = build.out
         return _complete(found)

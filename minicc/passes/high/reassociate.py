@@ -14,12 +14,12 @@ from minicc.analysis.loops import Loops
 from minicc.ir.core import Block, Function, Instr, Operand, Reg
 from minicc.ir.edit import Builder, substitute
 from minicc.ir.fold import fold
-from minicc.ir.ops import wrap
+from minicc.ir.ops import IDENTITY, wrap
 from minicc.passes.context import Context
 from minicc.passes.high.dce import sweep
 
 _FAMILY = {"add": "add", "sub": "add", "mul": "mul", "and": "and", "or": "or", "xor": "xor"}
-_IDENTITY = {"add": 0, "mul": 1, "and": -1, "or": 0, "xor": 0}
+
 
 _Term = tuple[Reg, int]  # with its factor in a sum, and 1 in any other tree
 
@@ -39,7 +39,7 @@ class _Tree:
         self.root = root
         self.op = _FAMILY[root.op]
         self.nodes = [(root, 1)]  # each before its operands, with its sign
-        self.constant = _IDENTITY[self.op]
+        self.constant = IDENTITY[self.op]
         self.terms: list[_Term] = []
         for node, sign in self.nodes:
             for arg, factor in zip(
@@ -66,7 +66,7 @@ class _Tree:
 
     def size(self) -> int:
         """How many operations it has once it is rebuilt."""
-        operands = len(self.terms) + (self.constant != _IDENTITY[self.op])
+        operands = len(self.terms) + (self.constant != IDENTITY[self.op])
         scaled = sum(abs(factor) != 1 for _, factor in self.terms)
         return operands - 1 + scaled + all(factor == -1 for _, factor in self.terms)
 
@@ -134,7 +134,7 @@ class _Regrouper:
             total = tree.constant
         elif sign < 0:
             total = build.value("sub", type, tree.constant, total)
-        elif tree.constant != _IDENTITY[op]:
+        elif tree.constant != IDENTITY[op]:
             total = build.value(op, type, total, tree.constant)
         self.values[root.dst] = total
 

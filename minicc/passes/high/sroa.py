@@ -132,17 +132,11 @@ def _expand(fn: Function, instr: Instr, plan: list[tuple[int, str]] | None) -> l
     if plan is None:
         return [instr]
     build = Builder(fn, [], instr.loc)
-
-    def at(pointer: Operand, offset: int) -> Operand:
-        if isinstance(pointer, Addr):
-            return pointer.plus(offset)
-        return build.value("offset", "ptr", pointer, offset) if offset else pointer
-
     for offset, type in plan:
         value: Operand = 0
         if instr.op == "copymem":
-            value = build.value("load", type, at(instr.args[1], offset))
-        build.effect("store", type, at(instr.args[0], offset), value)
+            value = build.value("load", type, build.displace(instr.args[1], offset))
+        build.effect("store", type, build.displace(instr.args[0], offset), value)
     return build.out
 
 
@@ -197,7 +191,7 @@ def _load(build: Builder, homes: _Homes, address: Addr, type: str) -> Operand:
         words = (_load(build, homes, address.plus(at), "i32") for at in (0, 4))
         low, high = (build.value("zext", "i64", word) for word in words)
         return build.value("or", "i64", low, build.value("shl", "i64", high, 32))
-    whole = build.value("load", _BY_SIZE[SIZE[field]], home._replace(offset=0))
+    whole = build.value("load", _BY_SIZE[SIZE[field]], home.start)
     if field == "i64":
         whole = build.value("trunc", "i32", whole)
     return as_loaded(build, build.value("shr", "i32", whole, 8 * home.offset), type)
@@ -211,7 +205,7 @@ def _store(build: Builder, homes: _Homes, address: Addr, type: str, value: Opera
         for at, half in ((0, value), (4, build.value("shr", "i64", value, 32))):
             _store(build, homes, address.plus(at), "i32", build.value("trunc", "i32", half))
     else:
-        field, start = _BY_SIZE[SIZE[field]], home._replace(offset=0)
+        field, start = _BY_SIZE[SIZE[field]], home.start
         wide, mask = IN_REGISTER[field], (1 << 8 * SIZE[type]) - 1
         bits = build.value("and", "i32", reinterpret(build, value, "i32"), wrap(mask, "i32"))
         bits = build.value("shl", "i32", bits, 8 * home.offset)

@@ -21,10 +21,9 @@ from minicc.ir.edit import (
     substitute,
 )
 from minicc.ir.facts import LoopFact, Mark
-from minicc.ir.ops import PURE
+from minicc.ir.ops import IDENTITY, PURE
 from minicc.passes.context import Context
 
-_IDENTITY = {"add": 0, "mul": 1, "and": -1, "or": 0, "xor": 0}
 _MOST_JUMPS = 8  # between the call and its `ret`
 
 
@@ -78,7 +77,7 @@ def _tail_call(fn: Function, block: Block) -> _TailCall | None:
     if not users:
         return _TailCall(block, call, None) if returned in ([], list(call.dsts)) else None
     pending = users[0]
-    regroups = pending.op in _IDENTITY and pending.args[0] != pending.args[1]
+    regroups = pending.op in IDENTITY and pending.args[0] != pending.args[1]
     is_last = all(pending.dst not in instr.args for instr in block.instrs[n + 1 : -1])
     if len(users) == 1 and regroups and is_last and returned == [pending.dst]:
         return _TailCall(block, call, pending)
@@ -111,7 +110,7 @@ def _make_header(fn: Function, loop: str, op: str) -> tuple[Block, Reg | None]:
     starts: list[tuple[Reg, Operand]] = list(zip(variables, fn.params, strict=True))
     total = fn.new_reg(fn.result) if op else None
     if total:
-        starts.append((total, _IDENTITY[op]))
+        starts.append((total, IDENTITY[op]))
     header.phis = [
         Instr("phi", reg.type, (reg,), [start], [entry], fn.loc) for reg, start in starts
     ]

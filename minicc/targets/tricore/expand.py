@@ -155,18 +155,12 @@ class _Expander:
     def moves(self, instr: Instr, pointers: list[Operand], pieces: list[str]) -> None:
         build = self.builder(instr)
         access = Access(volatile=True) if instr.access.volatile else None
-
-        def at(pointer: Operand, offset: int) -> Operand:
-            if isinstance(pointer, Addr):
-                return pointer.plus(offset)
-            return build.value("offset", "ptr", pointer, offset) if offset else pointer
-
         offset = 0
         for type in pieces:
             value: Operand = 0
             if instr.op == "copymem":
-                value = build.value("load", type, at(pointers[1], offset), aux=access)
-            build.effect("store", type, at(pointers[0], offset), value, aux=access)
+                value = build.value("load", type, build.displace(pointers[1], offset), aux=access)
+            build.effect("store", type, build.displace(pointers[0], offset), value, aux=access)
             offset += SIZE[type]
 
     def move_loop(

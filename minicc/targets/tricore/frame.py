@@ -11,6 +11,7 @@ from collections import defaultdict
 
 from minicc.errors import InputError
 from minicc.ir.core import Addr, Function, Instr, Operand, Reg, Slot
+from minicc.ir.ops import round_up
 from minicc.targets.tricore import abi
 from minicc.targets.tricore.lowir import ACCESSES, fits
 from minicc.targets.tricore.select.words import halves
@@ -20,19 +21,15 @@ _LIKELY_SPILL_BYTES = 96
 _LARGEST_FRAME = 2**24
 
 
-def align_up(n: int, align: int) -> int:
-    return -(-n // align) * align
-
-
 def _layout(fn: Function) -> tuple[dict[str, int], int]:
     """The offset of each slot, and the size of the frame."""
     offsets = {abi.OUTGOING: 0}
-    end = offsets[abi.DYNAMIC] = align_up(fn.slots.get(abi.OUTGOING, Slot(0, 8)).size, 8)
+    end = offsets[abi.DYNAMIC] = round_up(fn.slots.get(abi.OUTGOING, Slot(0, 8)).size, 8)
     for name, slot in sorted(fn.slots.items(), key=lambda item: item[1].size):
         if name not in (abi.INCOMING, abi.OUTGOING, abi.DYNAMIC):
-            offsets[name] = align_up(end, slot.align)
+            offsets[name] = round_up(end, slot.align)
             end = offsets[name] + slot.size
-    offsets[abi.INCOMING] = size = align_up(end, 8)
+    offsets[abi.INCOMING] = size = round_up(end, 8)
     return offsets, size
 
 

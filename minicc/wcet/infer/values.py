@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
+from minicc.analysis.intervals import corners
 from minicc.ir.fold import fold
 from minicc.ir.ops import COMPARISONS, FLOAT_COMPARISONS, NEGATED, SIZE, SWAPPED, wrap
 
@@ -180,16 +181,11 @@ def apply(op: str, type: str, args: Sequence[Value]) -> Value:
     return make(*span, type) if span else unknown(type)
 
 
-def _corners(function: Callable[[int, int], int], a: Span, b: Span) -> Span:
-    results = [function(x, y) for x in a for y in b]
-    return min(results), max(results)
-
-
 def _divide(window: Span, a: Value, b: Value) -> Span | None:
     divisor = view(b, window)
     if divisor[0] <= 0 <= divisor[1]:
         return None
-    return _corners(
+    return corners(
         lambda x, y: abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1), view(a, window), divisor
     )
 
@@ -204,7 +200,7 @@ def _remainder(window: Span, a: Value, b: Value) -> Span | None:
 
 def _shift(function: Callable[[int, int], int], window: Span, a: Value, b: Value) -> Span | None:
     bits = (window[1] - window[0]).bit_length()
-    return _corners(function, view(a, window), b[:2]) if b.lo >= 0 and b.hi < bits else None
+    return corners(function, view(a, window), b[:2]) if b.lo >= 0 and b.hi < bits else None
 
 
 def _and(type: str, a: Value, b: Value) -> Span:
@@ -226,7 +222,7 @@ def _abs(type: str, a: Value, b: Value) -> Span:
 
 
 _RULES: dict[str, Callable[[str, Value, Value], Span | None]] = {
-    "mul": lambda t, a, b: _corners(int.__mul__, a[:2], b[:2]),
+    "mul": lambda t, a, b: corners(int.__mul__, a[:2], b[:2]),
     "div": lambda t, a, b: _divide(SIGNED[t], a, b),
     "udiv": lambda t, a, b: _divide(UNSIGNED[t], a, b),
     "rem": lambda t, a, b: _remainder(SIGNED[t], a, b),
@@ -234,10 +230,10 @@ _RULES: dict[str, Callable[[str, Value, Value], Span | None]] = {
     "shl": lambda t, a, b: _shift(int.__lshift__, SIGNED[t], a, b),
     "sar": lambda t, a, b: _shift(int.__rshift__, SIGNED[t], a, b),
     "shr": lambda t, a, b: _shift(int.__rshift__, UNSIGNED[t], a, b),
-    "min": lambda t, a, b: _corners(min, view(a, SIGNED[t]), view(b, SIGNED[t])),
-    "max": lambda t, a, b: _corners(max, view(a, SIGNED[t]), view(b, SIGNED[t])),
-    "umin": lambda t, a, b: _corners(min, view(a, UNSIGNED[t]), view(b, UNSIGNED[t])),
-    "umax": lambda t, a, b: _corners(max, view(a, UNSIGNED[t]), view(b, UNSIGNED[t])),
+    "min": lambda t, a, b: corners(min, view(a, SIGNED[t]), view(b, SIGNED[t])),
+    "max": lambda t, a, b: corners(max, view(a, SIGNED[t]), view(b, SIGNED[t])),
+    "umin": lambda t, a, b: corners(min, view(a, UNSIGNED[t]), view(b, UNSIGNED[t])),
+    "umax": lambda t, a, b: corners(max, view(a, UNSIGNED[t]), view(b, UNSIGNED[t])),
     "and": _and,
     "or": _merge_bits,
     "xor": _merge_bits,

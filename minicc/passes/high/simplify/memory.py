@@ -92,7 +92,7 @@ def _address(s: Rewriter, p: Operand) -> tuple[Operand, Operand, int]:
     p, c = s.match_constant(p, "offset") or (p, 0)
     base, index = s.match(p, "offset") or (p, 0)
     if isinstance(base, Addr):
-        return base._replace(offset=0), index, c + base.offset
+        return base.start, index, c + base.offset
     return base, index, c
 
 
