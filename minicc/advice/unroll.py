@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from minicc.advice.features import group, log
 from minicc.ir.core import Instr
-from minicc.passes.high.loop_unroll import Unroll
+from minicc.passes.unroll_rule import Unroll
 
 structure, liveness, loop, other = (
     group("unroll", name) for name in ("structure", "liveness", "loop", "other")

@@ -22,9 +22,7 @@ def note_copies(
                 versions.setdefault(dst, {block: dst})[twin] = values[dst]
 
 
-def restore_ssa(
-    fn: Function, versions: Versions, preds: Mapping[Block, list[Block]] | None = None
-) -> None:
+def restore_ssa(fn: Function, versions: Versions) -> None:
     """Make each use of a register in `versions` read the version that reaches it.
 
     The edges must be final, and every block reachable. The versions themselves are taken as they
@@ -49,7 +47,7 @@ def restore_ssa(
                     uses.setdefault(arg, []).append((instr, n, place))
     if not uses:
         return
-    preds = preds or fn.predecessors()
+    preds = fn.predecessors()
     for reg, places in uses.items():
         found = values_on_entry(fn, preds, reg.type, versions[reg], (p for _, _, p in places))
         for instr, n, place in places:

@@ -24,8 +24,8 @@ def format_module(module: Module, *, locations: bool = True) -> str:
     return "\n".join("\n".join(lines) + "\n" for lines in parts)
 
 
-def format_function(fn: Function, *, locations: bool = False) -> str:
-    return "\n".join(_Printer(locations).function(fn)) + "\n"
+def format_function(fn: Function) -> str:
+    return "\n".join(_Printer(locations=False).function(fn)) + "\n"
 
 
 def format_instr(instr: Instr) -> str:

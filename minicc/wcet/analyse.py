@@ -89,10 +89,6 @@ class Analysis:
         """Whether the bound rests on counts that were only seen in a run."""
         return _observed(self._solver, self.loops)
 
-    def function_cost(self, name: str) -> int | None:
-        """The bound of one call of a machine function, if the entry reaches it."""
-        return next((function.wcet for function in self.functions if function.name == name), None)
-
     def loop_costs(self) -> dict[str, int]:
         """The cycles of the worst path in each loop, by its key in `Image.loops`."""
         costs: dict[str, int] = {}

@@ -51,7 +51,7 @@ def test_the_worst_path_is_reported(build):
     assert (fill.calls, fill.own + main.own) == (2, analysis.wcet)
     assert [(loop.bound, loop.iterations) for loop in analysis.loops] == [(4, 4), (400, 400)]
     assert 0.9 * analysis.wcet < analysis.loop_costs()["fill.0"] < fill.total
-    assert 0.9 * fill.total < analysis.function_cost("fill") < fill.total
+    assert 0.9 * fill.total < fill.wcet < fill.total
     assert analysis.misses > 0
     assert "No hardware has checked it" in analysis.assumptions[0]
 

@@ -34,8 +34,6 @@ from minicc.passes.unroll_rule import (
     usual_factor,
 )
 
-__all__ = ["Unroll", "run_module"]
-
 _DEEPEST = 3
 
 
