@@ -17,9 +17,10 @@ import tempfile
 from pathlib import Path
 
 from minicc.corpus import find_programs
+from minicc.targets.arm.flags import CPU
 
 MINICC = [str(Path(sys.executable).with_name("minicc")), "-O3", "-w"]
-GCC = "arm-none-eabi-gcc -O3 -w -c -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard"
+GCC = ["arm-none-eabi-gcc", "-O3", "-w", "-c", *CPU]
 SMALL = (
     "int t[16];\nint main(void) { int s = 0; for (int i = 0; i < 16; i++) s += t[i]; return s; }"
 )
@@ -45,7 +46,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--wcet", action="store_true")
     args = parser.parse_args()
-    command, rival = ([*MINICC, "-Owcet"], MINICC) if args.wcet else (MINICC, GCC.split())
+    command, rival = ([*MINICC, "-Owcet"], MINICC) if args.wcet else (MINICC, GCC)
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "small.c").write_text(SMALL)

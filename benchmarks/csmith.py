@@ -27,6 +27,7 @@ from minicc.passes.table import LEVELS, PASSES
 
 INCLUDE = "/usr/include/csmith"
 HOST_SECONDS = 0.2
+USUAL_LEVELS = ("0", "3")
 SMALL = "--max-funcs 4 --max-block-depth 3 --max-array-dim 2 --max-array-len-per-dim 5"
 
 
@@ -44,7 +45,7 @@ def generate(seed, folder, small):
         return None
 
 
-def builds(seed, shuffle, levels=("0", "3")):
+def builds(seed, shuffle, levels):
     source = minicc.SourceOptions(include_dirs=(INCLUDE,))
     if not shuffle:
         return [minicc.Options(level, source) for level in levels]
@@ -76,7 +77,7 @@ def fault(source, expected, options):
     return None
 
 
-def check(seed, shuffle=False, small=False, levels=("0", "3")):
+def check(seed, shuffle=False, small=False, levels=USUAL_LEVELS):
     """What went wrong with one seed, or None if it was passed over."""
     with tempfile.TemporaryDirectory() as folder:
         program = generate(seed, folder, small)
@@ -99,7 +100,7 @@ def main():
     parser.add_argument("--count", type=int, default=100, help="how many programs to compare")
     parser.add_argument("--small", action="store_true", help="about 500 lines, not 1,600")
     parser.add_argument("--shuffle", action="store_true")
-    parser.add_argument("--levels", nargs="+", default=["0", "3"], help="without --shuffle")
+    parser.add_argument("--levels", nargs="+", default=USUAL_LEVELS, help="without --shuffle")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     collect_rarely()

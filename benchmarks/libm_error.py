@@ -2,7 +2,7 @@
 
     python benchmarks/libm_error.py [--cases N] [FUNCTION...]
 
-prints the errors of docs/runtime.md. The reference is the host's libm in long double, which must
+The errors are those in docs/runtime.md. The reference is the host's libm in long double, which must
 have at least 64 bits of precision. Cycles and bounds are those of a function that only makes the
 call; the first call finds the cache empty.
 """

@@ -70,7 +70,7 @@ def measure(source: str, level: str) -> tuple[float, int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=", ".join(SHAPES))
     parser.add_argument("--levels", nargs="+", default=["0", "3"])
     parser.add_argument("--scale", type=float, default=1, help="multiply every size by this")

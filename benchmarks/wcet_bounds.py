@@ -1,6 +1,8 @@
 """Bounds against simulated cycles, with the time that each analysis takes.
 
-python benchmarks/wcet_bounds.py benchmarks/programs --levels 0 3 --memories cached flash
+    python benchmarks/wcet_bounds.py benchmarks/programs --levels 0 3 --memories cached flash
+
+The exit status is 1 if a bound is below its run, or if no program is bounded.
 """
 
 from __future__ import annotations
@@ -28,7 +30,7 @@ def measure(program: Program, options: minicc.Options) -> tuple[int, int, float,
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("paths", nargs="+")
     parser.add_argument("--levels", nargs="+", default=["0", "3"])
     parser.add_argument("--memories", nargs="+", default=["cached"])

@@ -2,8 +2,9 @@
 
     python benchmarks/wcet_inference.py benchmarks/programs
 
-A loop counts if every copy of it is bounded or removed, and no bound is above twice its pragma.
-A bound below the count that the simulator sees fails the run.
+A loop counts if every copy of it is bounded or removed, and no bound is above twice its pragma
+(or twice the count that the simulator sees, if that is more). A bound below that count fails the
+run.
 """
 
 from __future__ import annotations

@@ -4,6 +4,7 @@
 
 The time covers the bound and the tables of functions and loops. Each analysis runs in a process of
 its own, which is handed the linked program, so neither figure includes the compiler.
+The exit status is 1 if a time grows more than fifteenfold.
 """
 
 from __future__ import annotations
@@ -96,7 +97,7 @@ def measure(source: str, level: str) -> tuple[float, int]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=", ".join(SHAPES))
     parser.add_argument("--levels", nargs="+", default=["0", "3"])
     parser.add_argument("--size", type=int, default=400, help="loops in the larger program")
