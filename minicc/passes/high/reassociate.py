@@ -20,7 +20,6 @@ from minicc.passes.high.dce import sweep
 
 _FAMILY = {"add": "add", "sub": "add", "mul": "mul", "and": "and", "or": "or", "xor": "xor"}
 
-
 _Term = tuple[Reg, int]  # with its factor in a sum, and 1 in any other tree
 
 
