@@ -27,7 +27,7 @@ MOST_STEPS = 1_000_000_000  # halfwords of code; most instructions take one or t
 _CODE, _CODE_SIZE, _BOARD_SIZE = 0x2010_0000, 3 << 20, 0x100
 _DATA, _DATA_SIZE = 0x2100_0000, 16 << 20
 _SYSTEM = 0xE000_E000
-_WRITE, _CLOCK, _EXIT = 0x05, 0x10, 0x20
+_WRITE, _EXIT = 0x05, 0x20  # any other request reads the clock
 _BREAKPOINT = 7  # QEMU's EXCP_BKPT
 _MOST_OUTPUT = 64 << 20
 
