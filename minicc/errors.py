@@ -76,6 +76,15 @@ class InternalError(Exception):
     """minicc is at fault (exit status 70)."""
 
 
+class PluginError(InternalError):
+    """An installed plug-in is at fault. The status is also 70, and the message names it."""
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 call" and "2 calls"."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """The end of a message that offers the closest of `choices`, or nothing."""
     import difflib

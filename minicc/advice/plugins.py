@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from minicc.errors import InputError
+from minicc.advice.advisor import Advice, Advisor, Question
+from minicc.errors import InputError, InternalError, PluginError, UsageError
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
+PASSES = "minicc.passes"  # each names a module with `run` or `run_module`
 FEATURES = "minicc.features"  # each names a module that registers features when imported
 ADVISORS = "minicc.advisors"  # each names a function from the text after "POLICY:" to an Advisor
 
@@ -22,10 +26,40 @@ def installed(group: str) -> dict[str, EntryPoint]:
 
 
 def load(point: EntryPoint) -> Any:
+    """What the entry point names. An advisor comes wrapped, so that its crashes name it."""
     try:
-        return point.load()
+        loaded = point.load()
     except Exception as error:
         problem = f"{type(error).__name__}: {error}"
         raise InputError(
             f"cannot load the plug-in '{point.name}' ({point.value}): {problem}"
         ) from error
+    return functools.partial(_Blamed, point, loaded) if point.group == ADVISORS else loaded
+
+
+@contextmanager
+def blame_plugin(point: EntryPoint, function: str = "") -> Iterator[None]:
+    """Turn a crash into a report that names the plug-in and the function."""
+    try:
+        yield
+    except (InputError, InternalError, UsageError, BrokenPipeError):
+        raise
+    except Exception as error:
+        where = f" on function '{function}'" if function else ""
+        raise PluginError(
+            f"the plug-in '{point.name}' ({point.value}) failed{where}:"
+            f" {type(error).__name__}: {error}"
+        ) from error
+
+
+class _Blamed:
+    """A plug-in's advisor. Unwrapped, its crash would be laid on the pass that asked."""
+
+    def __init__(self, point: EntryPoint, make: Callable[[str], Advisor], text: str) -> None:
+        self.point = point
+        with blame_plugin(point):
+            self.advisor = make(text)
+
+    def advise(self, question: Question) -> Advice:
+        with blame_plugin(self.point):
+            return Advice(*self.advisor.advise(question))  # so that a malformed answer fails here

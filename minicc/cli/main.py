@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from minicc.collector import collect_rarely
-from minicc.errors import InputError, InternalError, UsageError
+from minicc.errors import InputError, InternalError, PluginError, UsageError
 from minicc.files import read_text
 
 COMMANDS = {
@@ -48,9 +48,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("MINICC_TRACEBACK"):
             raise
-        what = error if isinstance(error, InternalError) else f"({type(error).__name__}): {error}"
-        advice = "This is a bug in minicc. MINICC_TRACEBACK=1 shows where."
-        return _report(70, f"minicc: internal error {what}\n{advice}")
+        return _report(70, f"minicc: {_crash(error)} MINICC_TRACEBACK=1 shows where.")
+
+
+def _crash(error: Exception) -> str:
+    if isinstance(error, PluginError):
+        return f"error: {error}\nThis is a bug in the plug-in."
+    what = error if isinstance(error, InternalError) else f"({type(error).__name__}): {error}"
+    return f"internal error {what}\nThis is a bug in minicc."
 
 
 def _report(status: int, message: str) -> int:

@@ -6,15 +6,16 @@ import copy
 import importlib
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
 from typing import NamedTuple
 
+from minicc.advice import plugins
 from minicc.errors import InputError, InternalError, UsageError
 from minicc.ir.core import Function, Module
 from minicc.link.layout import arrange
 from minicc.passes.context import Context
-from minicc.passes.table import find_pass
+from minicc.passes.table import PASSES, find_pass
 
 SELECT = "select"
 ALLOCATE = "allocate"
@@ -67,6 +68,16 @@ def blame(step: str, function: str = "") -> Iterator[None]:
         function = function or _function_at_hand(error)
         where = f"in pass '{step}'" + (f" on function '{function}'" if function else "")
         raise InternalError(f"{where}: {type(error).__name__}: {error}") from error
+
+
+def _is_plugin(step: str) -> bool:
+    return step not in PASSES and step not in (SELECT, ALLOCATE)
+
+
+def _blame_author(step: str, function: str = "") -> AbstractContextManager[None]:
+    if _is_plugin(step):
+        return plugins.blame_plugin(plugins.installed(plugins.PASSES)[step], function)
+    return blame(step, function)
 
 
 def _function_at_hand(error: Exception) -> str:
@@ -132,17 +143,17 @@ class Pipeline:
             self.ctx.near = arrange(self.ctx.module.globals.values()).offsets
 
     def run_on_module(self, step: str) -> None:
-        with blame(step):
+        with _blame_author(step):
             if self.timed(step, lambda: _code(step).run_module(self.ctx.module, self.ctx)):
                 self.idle.clear()
                 for fn in self.ctx.module.functions.values():
-                    self.verify(step, fn)
+                    self.verify_pass(step, fn)
 
     def run_on(self, step: str, fn: Function) -> bool:
-        with blame(step, fn.name):
+        with _blame_author(step, fn.name):
             changed = self.timed(step, lambda: self.apply(step, fn))
         if changed:
-            self.verify(step, fn)
+            self.verify_pass(step, fn)
         return changed
 
     def apply(self, step: str, fn: Function) -> bool:
@@ -167,11 +178,21 @@ class Pipeline:
 
     def verify(self, step: str, fn: Function) -> None:
         if self.hooks.verify:
-            from minicc.ir.verify import verify_function
-            from minicc.targets.tricore.verify import LOW
-
             with blame(step, fn.name):
-                verify_function(fn, self.ctx.module, LOW)
+                _verify(fn, self.ctx.module)
+
+    def verify_pass(self, step: str, fn: Function) -> None:
+        """Left unchecked, a plug-in's bad output would crash a later pass, which is blameless."""
+        if self.hooks.verify or _is_plugin(step):
+            with _blame_author(step, fn.name):
+                _verify(fn, self.ctx.module)
+
+
+def _verify(fn: Function, module: Module) -> None:
+    from minicc.ir.verify import verify_function
+    from minicc.targets.tricore.verify import LOW
+
+    verify_function(fn, module, LOW)
 
 
 def _code(step: str) -> ModuleType:

@@ -11,6 +11,8 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from minicc.advice.plugins import PASSES as PASS_GROUP
+from minicc.advice.plugins import installed, load
 from minicc.errors import UsageError, suggestion
 
 
@@ -123,11 +125,9 @@ _STAGES = ("high", "low", "late")
 @functools.cache
 def plugins() -> dict[str, Pass]:
     """The passes of installed packages. Looking for them is slow, so only unknown names do."""
-    from importlib.metadata import entry_points
-
     found = {}
-    for point in entry_points(group="minicc.passes"):
-        home = point.load()
+    for point in installed(PASS_GROUP).values():
+        home = load(point)
         summary = (home.__doc__ or "").strip().partition("\n")[0]
         found[point.name] = Pass(point.name, getattr(home, "IR", "high"), summary, home.__name__)
     return found
