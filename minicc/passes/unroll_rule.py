@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from minicc.advice.advisor import Advice
 from minicc.analysis.loops import Loop
-from minicc.errors import Loc
+from minicc.errors import Loc, counted
 from minicc.ir.core import Block, Function
 from minicc.ir.facts import Mark
 from minicc.passes.context import Context
@@ -86,7 +86,8 @@ class Unroll:
     def text(self) -> str:
         size, rounds, factor, *_ = self.way
         how = f"by {factor}" if factor else "fully"
-        return f"unroll {how} this loop of {rounds} rounds of {size} instructions"
+        body = counted(size, "instruction")
+        return f"unroll {how} this loop of {counted(rounds, 'round')} of {body}"
 
     def rule(self) -> Advice:
         ctx, way, profile = self.ctx, self.way, self.ctx.module.profile
@@ -101,9 +102,10 @@ class Unroll:
             usual = min(usual, way.factor) if way.factor * way.size <= limits.body else 0
         if way.factor and way.factor != usual:
             return Advice(False, "that factor does not suit its body and its rounds")
+        runs = counted(way.heat, "run")
         if pays(way, profile.price if profile else 1):
-            return Advice(True, f"about {way.heat} runs of the loop repay the copies")
-        return Advice(False, f"about {way.heat} runs of the loop do not repay the copies")
+            return Advice(True, f"the copies are repaid by about {runs} of the loop")
+        return Advice(False, f"the copies are not repaid by about {runs} of the loop")
 
 
 def own_mark(loop: Loop[Block]) -> Mark | None:

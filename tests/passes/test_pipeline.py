@@ -185,3 +185,16 @@ def test_opt_refuses_bad_ir(cc, head, body, message):
     assert status == 1
     assert err.startswith("a.ir")
     assert message in err
+
+
+def test_an_explanation_counts_one_in_the_singular(cc):
+    cc.write(
+        a="""
+        volatile int v;
+        int f(int x) { return (x * v + 3) * v - (x >> v) * (v ^ 9) + v * v; }
+        int main(void) { for (int i = 0; i < 4; i++) v = i; return f(v) + f(v); }
+        """
+    )
+    err = cc.ok("-O3 --explain a.c").err
+    assert "about 1 run of the loop" in err
+    assert "about 1 call\n" in err

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from minicc.advice.advisor import Advice
 from minicc.analysis.calls import CallGraph, callee_of, fits
 from minicc.analysis.costs import Heat, code_size, instr_size
-from minicc.errors import Loc
+from minicc.errors import Loc, counted
 from minicc.ir.core import Addr, Block, Function, Instr, Module, Operand, Reg
 from minicc.ir.edit import Builder, clone_blocks, remove_unreachable, rename_source, substitute
 from minicc.ir.facts import CallPath
@@ -70,7 +70,7 @@ class Inline:
 
     @property
     def text(self) -> str:
-        return f"inline '{self.callee.name}', of {self.candidate.size} instructions"
+        return f"inline '{self.callee.name}', of {counted(self.candidate.size, 'instruction')}"
 
     def rule(self) -> Advice:
         """A copy costs about a cycle an instruction, once, to fetch it into the cache."""
@@ -83,9 +83,10 @@ class Inline:
             return Advice(False, "it is too large")
         calls = min(candidate.heat, ctx.parameters["inline-calls"] * (1 + candidate.hinted))
         price = ctx.module.profile.price if ctx.module.profile else 1
+        heat = counted(candidate.heat, "call")
         if candidate.growth <= candidate.saving * min(calls, candidate.heat / price):
-            return Advice(True, f"about {candidate.heat} calls repay the copy")
-        return Advice(False, f"about {candidate.heat} calls do not repay the copy soon enough")
+            return Advice(True, f"the copy is repaid by about {heat}")
+        return Advice(False, f"the copy is not repaid soon enough by about {heat}")
 
 
 def run_module(module: Module, ctx: Context) -> bool:
