@@ -5,7 +5,7 @@
 runs the pass on IR text, verifies the result, compares it with the expected text, and runs the IR
 before and after: high IR in the interpreter, and any other in the simulator. Selection and
 allocation run where a pass needs them, or where they are named. `read_cases` reads such checks
-from a file:
+from a file, and the method `check` of each case makes its test:
 
     ;; case adding zero                 starts a case and names it
     ;; passes simplify dce              default: the name of the file

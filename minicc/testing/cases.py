@@ -43,9 +43,9 @@ class Case(NamedTuple):
             assert found if wanted is None else found == wanted, f"{found} of {words!r} in\n{text}"
 
 
-def read_cases(path: Path) -> list[Case]:
+def read_cases(path: str | Path) -> list[Case]:
     _, *chunks = re.split(r"^;; case ", read_text(str(path)), flags=re.M)
-    return [_read_case(chunk, path) for chunk in chunks]
+    return [_read_case(chunk, Path(path)) for chunk in chunks]
 
 
 def _read_case(chunk: str, path: Path) -> Case:

@@ -1,15 +1,18 @@
 """The examples in docs/ir.md, passes.md and plugins.md work as they are written."""
 
+import importlib
 import os
 import re
 import shlex
 import subprocess
 import sys
 import textwrap
+from operator import attrgetter
 from pathlib import Path
 
+from minicc.ir.edit import Builder, substitute
 from minicc.ir.ops import OPS
-from minicc.testing import parse, read_cases
+from minicc.testing import Run, check, parse, read_cases
 from minicc.testing.machine import Executable
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -36,8 +39,31 @@ def test_the_example_of_a_case_passes(tmp_path):
         r"^    ;; case .*?^    }", (DOCS / "passes.md").read_text(), re.S | re.M
     )
     (tmp_path / "licm.ir").write_text(textwrap.dedent(example))
-    (case,) = read_cases(tmp_path / "licm.ir")
+    (case,) = read_cases(str(tmp_path / "licm.ir"))
     case.check()
+
+
+def test_the_table_of_the_python_api_names_what_exists():
+    table = (DOCS / "plugins.md").read_text().split("| Module | Name | Meaning |\n")[1]
+    for row in table.split("\n\n")[0].splitlines()[1:]:
+        _, home, names, *_ = row.split("|")
+        if home.strip():
+            module = importlib.import_module(home.strip(" `"))
+        for name in re.findall(r"`([\w.]+)", names):
+            assert attrgetter(name)(module)
+
+
+def test_the_example_of_an_edit_inserts_and_deletes():
+    example = (DOCS / "plugins.md").read_text().split("```python\n")[-1].split("```")[0]
+
+    def run(fn, ctx):
+        exec(example, {"fn": fn, "Builder": Builder, "substitute": substitute})
+        return True
+
+    text = "func @f(%x:i32) -> i32 {{\nentry:\n%y = {}\n%z = {}\nret i32 %z\n}}"
+    before = text.format("mul i32 %x, 1", "mul i32 %y, 3")
+    after = text.format("add i32 %x, %x", "add i32 %y, %x")
+    check(before, run, expect=after, runs=[Run("f", (5,), 15)])
 
 
 def test_the_plug_in_installs_and_works(tmp_path):
@@ -60,6 +86,7 @@ def test_the_plug_in_installs_and_works(tmp_path):
         return done.stdout + done.stderr
 
     install, *commands = map(shlex.split, page.split("```sh\n")[1].split("```")[0].splitlines())
+    install.remove("pytest")  # there is no index to take it from, and it is running
     python("-m", *install, "--no-index", "--no-deps", "--no-build-isolation", "--target", site)
     tested, listed, explained = (python("-m", *command) for command in commands)
     assert "1 passed" in tested
