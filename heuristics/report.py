@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 
 from heuristics.learners import LEARNERS
 from heuristics.pages import COLOURS, STYLE, Table, add_legend, add_table, begin_page, csv_text
-from heuristics.score import interval
+from heuristics.score import TOO_FEW, interval
 from heuristics.training import Training
 from minicc.markup import add, serialise
 
@@ -68,9 +68,12 @@ def _score(training: Training) -> Table:
     ]
     means = [interval(column) for column in columns]
     rows.append(("mean", *(_percent(each.mean) for each in means)))
-    rows.append(("95% interval", *(f"±{100 * (each.high - each.mean):.2f}" for each in means)))
     what = "Bounds" if training.settings.objective == "wcet" else "Cycles"
-    return Table(f"{what} of programs that neither the fit nor the search saw", rows)
+    title = f"{what} of programs that neither the fit nor the search saw"
+    if score.too_few:
+        return Table(f"{title} ({TOO_FEW})", rows)
+    rows.append(("95% interval", *(f"±{100 * (each.high - each.mean):.2f}" for each in means)))
+    return Table(title, rows)
 
 
 def tables(training: Training) -> list[Table]:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 Costs = dict[str, float]  # of one program, by policy; the model's is "model"
 POLICIES = ("never", "always", "rule", "model", "search")
+TOO_FEW = "too few for a useful interval"
+_FEWEST_FOR_INTERVAL = 4  # Student's t is 12.7 for two programs, and still 4.3 for three
 
 
 class Interval(NamedTuple):
@@ -38,6 +40,11 @@ class Score(NamedTuple):
     def policies(self) -> list[str]:
         return [name for name in POLICIES if name in next(iter(self.programs.values()))]
 
+    @property
+    def too_few(self) -> bool:
+        """Whether an interval would say more about the number of programs than about the model."""
+        return len(self.programs) < _FEWEST_FOR_INTERVAL
+
     def relative(self, policy: str) -> list[float]:
         return [costs[policy] / costs["never"] for costs in self.programs.values()]
 
@@ -49,12 +56,16 @@ class Score(NamedTuple):
         return interval([theirs - ours for theirs, ours in pairs])
 
     def verdict(self) -> str:
+        scored = f"{len(self.programs)} programs left out"
+        if self.relative("model") == self.relative("rule"):
+            return f"The model does not beat the rule: they cost the same on each of the {scored}."
         gain = self.gain_over("rule")
+        spread = f"95% interval {100 * gain.low:+.2f} to {100 * gain.high:+.2f}"
         figures = (
-            f"it gains {100 * gain.mean:+.2f} points on {len(self.programs)} programs left out"
-            f" (95% interval {100 * gain.low:+.2f} to {100 * gain.high:+.2f})"
+            f"it gains {100 * gain.mean:+.2f} points on {scored}"
+            f" ({TOO_FEW if self.too_few else spread})"
         )
-        if gain.low > 0:
+        if gain.low > 0 and not self.too_few:
             return f"The model beats the rule: {figures}."
         if gain.mean > 0:
             return f"The model does not clearly beat the rule: {figures}."

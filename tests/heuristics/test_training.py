@@ -249,6 +249,17 @@ def test_the_verdict_follows_the_paired_interval():
     assert verdict(88, 87, 88, 87).startswith("The model beats")
     assert verdict(80, 93, 90, 89).startswith("The model does not clearly beat")
     assert verdict(90, 90, 91, 90).startswith("The model does not beat")
+    assert verdict(90, 90).endswith("they cost the same on each of the 2 programs left out.")
+    assert verdict(88, 88).startswith("The model does not clearly beat")
+    assert verdict(88, 88).endswith("on 2 programs left out (too few for a useful interval).")
+
+
+@pytest.mark.parametrize(("count", "has_interval"), [(3, False), (4, True)])
+def test_the_score_has_an_interval_only_for_enough_programs(training, count, has_interval):
+    score = Score({str(n): {"never": 100, "rule": 90, "model": 80 + n} for n in range(count)})
+    title, rows = report.tables(type(training)(**vars(training) | {"score": score}))[-1]
+    assert (rows[-1][0] == "95% interval") == has_interval
+    assert ("too few" in title) != has_interval
 
 
 def test_the_papers_method_runs_its_six_learners(folder, capsys):
