@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import joblib
 
 from heuristics.store import Pinned, Store, compiler_digest, digest
+from minicc.collector import collect_rarely
 from minicc.errors import InputError, UsageError
 from minicc.files import cache_folder
 
@@ -92,8 +93,8 @@ class Workers:
 def _call(n: int, task: Task, expected: str | None) -> tuple[int, str, bool]:
     if expected and expected != compiler_digest():
         raise InputError("a worker has another version of minicc, a plug-in or scikit-learn")
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, 20, 100)  # compiling makes many objects and few cycles
+    thresholds = gc.get_threshold()  # with one job, this is the caller's own process
+    collect_rarely()
     try:
         result = task.function(*task.arguments)
         if isinstance(result, Unstored):
