@@ -106,4 +106,7 @@ def _explanation(chosen: Selection) -> list[str]:
         for trial in chosen.trials
         if not trial.fault
     ]
+    lowest = min(chosen.estimates, key=chosen.estimates.__getitem__, default=None)
+    if not chosen.trials and lowest not in (None, " ".join(chosen.flags)):
+        lines.append("the lowest estimate loses: training found that it flatters that setting")
     return lines

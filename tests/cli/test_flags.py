@@ -27,11 +27,11 @@ int main(void) { for (int i = 0; i < 64; i++) data[i] += i; return !known(1); }
 """
 
 
-def model_with(*settings):
+def model_with(*settings, offset=0.0):
     """One that takes every program for familiar."""
     model = read_flags_model()
     familiar = model.familiar._replace(distances=(1e9,) * len(model.familiar.points))
-    clusters = (Cluster((), tuple(map(Candidate, settings))),)
+    clusters = (Cluster((), tuple(Candidate(each, offset) for each in settings)),)
     write_one_shot("model", model._replace(axes=(), clusters=clusters, familiar=familiar))
 
 
@@ -54,8 +54,17 @@ def test_a_file_without_main_gets_flags_that_gcc_takes(cc):
     outcome = cc.ok("flags --heuristic model --explain -Iinclude -D SCALE=3 -std=c99", "a b.c")
     assert outcome.out.split() == [*BASE, "-funroll-loops"]
     assert outcome.err.count("estimated") == 3
+    assert "flatters" not in outcome.err
     options = "-Iinclude", "-DSCALE=3", "-c", "a b.c"
     subprocess.run([DEFAULT, *CPU, *outcome.out.split(), *options], check=True)
+
+
+def test_explain_says_why_the_lowest_estimate_loses(cc):
+    cc.write({"size.h": "#define SIZE 64", "a.c": SUM})
+    model_with(("-funroll-loops",), offset=-1.0)
+    outcome = cc.ok("flags --heuristic model --explain -DSCALE=3 a.c")
+    assert outcome.out.split() == BASE
+    assert "flatters" in outcome.err
 
 
 @pytest.mark.parametrize("text", ["float f(float x) { return 1 / (1 / x); }", "int only_data;"])
