@@ -100,7 +100,8 @@ def _check_options(call: Invocation, stop: str) -> None:
     unused = () if tuned else _IDLE.get(stop, ())  # the memories shape the code of -Owcet
     idle = call.given_except([field for field in Options._fields if field not in unused])
     idle += gcc.given("-Map") if stop else []
-    call.options.remark(*(f"{option} has no effect with {stop}" for option in idle))
+    advice = ": give it at the link, where the passes run" if stop == "-c" else ""
+    call.options.remark(*(f"{option} has no effect with {stop}{advice}" for option in idle))
 
 
 def _check_paths(files: Sequence[str], output: str | None) -> None:

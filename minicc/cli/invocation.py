@@ -66,6 +66,8 @@ class Invocation:
         self.args: argparse.Namespace = parser.parse(self.gcc.rest)
         if not writes and (idle := self.gcc.output_options()):
             raise UsageError(f"{idle[0]} does nothing in '{parser.prog}'")
+        levels = [word for word in words if word.startswith("-O")]
+        self.spellings = {**_SPELLINGS, "level": levels[-1] if levels else "-O"}
         self.seconds: dict[str, float] = defaultdict(float)
         args = self.args
         if getattr(args, "files", None) == []:
@@ -107,7 +109,7 @@ class Invocation:
     def given_except(self, fields: Sequence[str]) -> list[str]:
         """The options that were given, but for those that set these fields of `Options`."""
         return [
-            _SPELLINGS.get(field, "--" + field.replace("_", "-"))
+            self.spellings.get(field, "--" + field.replace("_", "-"))
             for field, unset in Options._field_defaults.items()
             if field not in ("warnings", "warn", *fields) and getattr(self.options, field) != unset
         ]
@@ -155,7 +157,6 @@ class Invocation:
 
 
 _SPELLINGS = {
-    "level": "-O",
     "source": "an option of the preprocessor",
     "switches": "-fPASS or -fno-PASS",
     "heuristics": "--heuristic",

@@ -49,6 +49,7 @@ WARNS = "int *p = 1;\nint *q = 2;\n" + MAIN
         ("a.c -c -O3 -fno-licm --heuristic licm=never", "the pass 'licm' is off"),
         ("run a.c -MD", "-MD does nothing"),
         ("run a.out -O3", "already linked"),
+        ("wcet a.out -Owcet", "-Owcet would do nothing"),
         ("passes -O3 --entry f", "--entry would do nothing"),
         ("passes -DX", "preprocessor would do nothing"),
         ("passes a.c", "unexpected argument"),
@@ -257,3 +258,9 @@ def test_the_runtime_is_compiled_once_and_the_cache_is_optional(cc):
     for path in first:
         path.write_text(path.read_text()[:50])
     assert build("cache") == build("not a folder/cache") == elf
+
+
+def test_explain_with_c_points_to_the_link(cc):
+    cc.write(a="static int f(int x) { return x + 1; }\nint main(void) { return f(2) - f(2); }")
+    assert "give it at the link" in cc.ok("a.c -O3 -c --explain").err
+    assert "a.c:2: inline" in cc.ok("a.o --explain").err

@@ -46,11 +46,14 @@ def explain(board: Board, stop: Stop) -> Trap:
     state, image = board.state, board.image
     pc, address = int(state["pc"]), int(state["address"])
     null = " (a null pointer)" if address < 4096 else ""
+    peripherals = image.machine.memories["peripheral"]
+    in_peripherals = 0 <= address - peripherals.start < peripherals.size
+    absent = " (the simulator has no peripherals)" if in_peripherals else ""
     causes = {
         Stop.UNDECODED: f"illegal instruction at {pc:#010x}",
         Stop.NO_CODE: f"jump to {pc:#010x}, where there is no code,",
         Stop.MISALIGNED: f"misaligned access to {address:#010x}{null}",
-        Stop.UNMAPPED: f"access to the unmapped address {address:#010x}{null}",
+        Stop.UNMAPPED: f"access to the unmapped address {address:#010x}{null or absent}",
         Stop.READ_ONLY: f"store to the read-only address {address:#010x}",
         Stop.STACK_OVERFLOW: f"stack overflow (--stack-size is {image.stack_size})",
         Stop.NO_CONTEXT: f"no context save area is left at call depth {state['depth']}",
