@@ -13,6 +13,7 @@ from minicc.errors import Diagnostic, UsageError
 from minicc.files import write_text
 
 if TYPE_CHECKING:
+    from minicc.link.image import Image
     from minicc.targets.tricore.simulator import Profile, Run
     from minicc.wcet.facts import InForce
 
@@ -57,7 +58,7 @@ def main(argv: list[str]) -> int:
     if args.json:
         print_json({**_counts(run), **({"profile": tables} if tables else {})})
     else:
-        _print_tables(tables)
+        _print_tables(tables, image)
     # The counts of a run that was cut short are too low.
     if args.draft_facts and run.profile and facts and not run.trap:
         from minicc.wcet.report.draft import draft_facts
@@ -101,10 +102,16 @@ def _tables(profile: Profile, facts: InForce) -> dict[str, _Rows]:
     }
 
 
-def _print_tables(tables: dict[str, _Rows]) -> None:
+def _print_tables(tables: dict[str, _Rows], image: Image) -> None:
+    from minicc.wcet.report.units import loop_place
+
+    places: dict[tuple[object, object], str] = {
+        (loop.loc.file, loop.loc.line): loop_place(loop) for loop in image.loops.values()
+    }
     functions = [tuple(row.values()) for row in tables.get("functions", ())]
     loops = [
-        (f"{file}:{line}", *rest) for file, line, *rest in map(dict.values, tables.get("loops", ()))
+        (places[file, line], *rest)
+        for file, line, *rest in map(dict.values, tables.get("loops", ()))
     ]
     for headings, rows, align in (
         (("function", "calls", "own cycles", "with callees", "depth"), functions, "<>>>>"),

@@ -11,7 +11,15 @@ from minicc.errors import Diagnostic, InputError
 from minicc.files import write_text
 from minicc.link.image import Image
 from minicc.wcet.analyse import Analysis, Unbounded, analyse
-from minicc.wcet.report.units import Deadline, duration, parse_deadline, share, verdict
+from minicc.wcet.report.units import (
+    UNROLLED,
+    Deadline,
+    duration,
+    loop_place,
+    parse_deadline,
+    share,
+    verdict,
+)
 from minicc.wcet.worst import FunctionCost, LoopCost
 
 _MOST_ROWS = 10
@@ -41,7 +49,7 @@ def main(argv: list[str]) -> int:
     else:
         _print_summary(analysis, image, deadline)
         _print_functions(analysis)
-        _print_loops(analysis.loops)
+        _print_loops(analysis.loops, image)
     if deadline is not None and analysis.wcet > deadline:
         raise InputError(
             f"'{analysis.entry}' may take {analysis.wcet:,} cycles: the deadline of"
@@ -140,12 +148,21 @@ def _print_functions(analysis: Analysis) -> None:
     _print_dearest(("function", "calls", "own cycles", "with callees", "share"), rows, "<>>>>")
 
 
-def _print_loops(loops: Sequence[LoopCost]) -> None:
+def _print_loops(loops: Sequence[LoopCost], image: Image) -> None:
+    loops = sorted(loops, key=lambda loop: (-loop.cycles, -loop.iterations))
     rows = [
-        (f"{loop.file}:{loop.line}", loop.function, loop.bound, loop.origin, loop.cycles)
-        for loop in sorted(loops, key=lambda loop: -loop.cycles)
+        (
+            loop_place(image.loops[loop.name]),
+            loop.function,
+            loop.bound,
+            loop.origin,
+            "unrolled" if loop.unrolled else loop.cycles,
+        )
+        for loop in loops
     ]
     _print_dearest(("loop", "function", "bound", "origin", "cycles"), rows, "<<><>")
+    if any(loop.unrolled for loop in loops[:_MOST_ROWS]):
+        print(f"unrolled: {UNROLLED}")
 
 
 def _print_dearest(headings: Sequence[str], rows: Sequence[Sequence[object]], align: str) -> None:

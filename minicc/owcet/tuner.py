@@ -21,6 +21,7 @@ from minicc.owcet.straighten import straighten
 from minicc.owcet.version import Version
 from minicc.passes.pipeline import blame
 from minicc.targets.tricore.assemble import Assembled
+from minicc.wcet.bounds import ONE_PASS, is_endless
 
 _HOT = 0.005  # the share of the bound that makes a function worth building again
 _LARGEST_BOUND = 1e60  # counts become floats
@@ -75,11 +76,13 @@ def tune(build: Build) -> Tuned:
 
 
 def _unbounded(build: Build, error: InputError) -> str:
-    first = next(each for each in error.diagnostics if each.severity == "error")
+    errors = [each for each in error.diagnostics if each.severity == "error"]
+    first = next(filter(is_endless, errors), errors[0])  # no fact helps while there is such a loop
+    advice = ONE_PASS if is_endless(first) else "`minicc wcet` lists what is missing"
     result = "this is the code of -O3" if build.options.level == "wcet" else "it is as usual"
     return (
         f"'{build.entry}' has no usable bound, so {result}, with nothing in the scratchpad"
-        f" ({first.loc or 'minicc'}: {first.message}); `minicc wcet` lists what is missing"
+        f" ({first.loc or 'minicc'}: {first.message}); {advice}"
     )
 
 

@@ -9,9 +9,10 @@ from minicc.ir.facts import LoopFact
 from minicc.wcet.factfile import Place
 from minicc.wcet.facts import InForce, source_loops
 from minicc.wcet.infer.program import UNREACHED, Context, Program
-from minicc.wcet.infer.run import Count
+from minicc.wcet.infer.run import NO_EXIT, Count
 
 CLAIMED = ("pragma", "facts")  # the origins of the bounds that are the user's word
+ONE_PASS = "to bound one pass, put its work in a function and compile with --entry FUNCTION"
 _NOT_INFERRED = Count(None, 0, "its count cannot be inferred")
 
 
@@ -94,21 +95,39 @@ class Bounds:
             return Place(function=loop.function, number=n + 1)
         return Place(loop.loc.file, loop.loc.line)
 
+    def wanted(self, name: str) -> str:
+        """The fact that would bound a loop, with its number left open."""
+        loop = self.loops[name]
+        if loop.kind == "recursion":
+            return depth_fact(loop.function)
+        return f"loopbound {self.place(name)} max N"
+
     def refusal(self, name: str, reason: str) -> Diagnostic:
         loop = self.loops[name]
         if loop.kind == "recursion":
             return recursion_refusal(loop.function, loop.loc)
         message = f"cannot bound this loop in '{loop.function}': {reason or _NOT_INFERRED.reason}"
+        if reason == NO_EXIT:
+            return Diagnostic("error", message, loop.loc, notes=(Diagnostic("note", ONE_PASS),))
         pragma = 'put _Pragma("loopbound min 0 max N") before it, or '
         advice = f"{pragma * (loop.origin != 'runtime')}add"
-        note = _hint(advice, f"loopbound {self.place(name)} max N")
+        note = _hint(advice, self.wanted(name))
         return Diagnostic("error", message, loop.loc, notes=note)
+
+
+def is_endless(refusal: Diagnostic) -> bool:
+    """Whether it is about a loop without an exit."""
+    return refusal.message.endswith(NO_EXIT)
 
 
 def _hint(advice: str, fact: str) -> tuple[Diagnostic, ...]:
     return (Diagnostic("note", f"{advice} this to a --facts file: {fact}"),)
 
 
+def depth_fact(function: str) -> str:
+    return f"recursion {function} depth N"
+
+
 def recursion_refusal(function: str, loc: Loc) -> Diagnostic:
-    note = _hint("limit its calls with a flowrestriction, or add", f"recursion {function} depth N")
+    note = _hint("limit its calls with a flowrestriction, or add", depth_fact(function))
     return Diagnostic("error", f"cannot bound the recursion of '{function}'", loc, notes=note)

@@ -39,6 +39,14 @@ def tallies(code: Code) -> dict[Loop[Node], list[Tally]]:
     }
 
 
+def unrolled(code: Code) -> set[Key]:
+    """The source loops whose iterations are left in the code, with no machine loop of their own."""
+    if code.nest.irreducible:  # then not every cycle is in the nest
+        return set()
+    looping = {key for loop in code.nest.all for key in _keys(list(loop.blocks))}
+    return code.marks["iter"].keys() - looping
+
+
 def _tally(code: Code, loop: Loop[Node], key: Key) -> Tally | None:
     # Going round an inner loop can only add marks, so the forward edges are enough.
     marks = Counter(code.marks["iter"][key])

@@ -104,7 +104,9 @@ class _Overlay:
         names = self.loops_at(fact.place)
         locs = sorted({self.loops[name].loc for name in names})
         if not names:
-            self.fail(f"there is no loop at {fact.place}", fact.loc)
+            hint = "; name a callee's loop as `minicc wcet` lists it, by FILE:LINE"
+            hint *= bool(fact.place.function)
+            self.fail(f"there is no loop at {fact.place}{hint}", fact.loc)
         elif len(locs) > 1:
             self.fail(f"{fact.place} names several loops: {', '.join(map(str, locs))}", fact.loc)
         for name in names:

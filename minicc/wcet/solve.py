@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from minicc.errors import Diagnostic, InputError
+from minicc.errors import Diagnostic, InputError, Loc
 from minicc.ir.facts import Restriction
 from minicc.link.image import Image
-from minicc.wcet import paths
-from minicc.wcet.bounds import Bounds, recursion_refusal
+from minicc.wcet import library, paths
+from minicc.wcet.bounds import Bounds, depth_fact, recursion_refusal
 from minicc.wcet.code import CallGraph, Code, Key, site_owner
 from minicc.wcet.cycles import Gap
 from minicc.wcet.facts import InForce
@@ -37,6 +37,7 @@ class Solver:
         self.report(self.bounds.contradictions(self.claims, reached=True))
         self.restrictions = self.applicable()
         self.unbounded: set[tuple[Code, Context | None, Key]] = set()
+        self.library_needs: dict[Instance, set[library.Missing]] = {}
         self.paths: dict[Instance, paths.Longest] = {}
         self.flow: Flow | None = None
         self.solution: Solution | None = None  # if the linear program gave the bound
@@ -130,20 +131,35 @@ class Solver:
         if unlimited and self.restrictions:
             sums = [flow.passes(instance, gap.nodes, 1) for instance, gap in loops]
             unlimited = flow.linear.unlimited([*sums, *map(flow.entries, recursions)])
-        refusals = [self.refuse_loop(*loop) for loop, u in zip(loops, unlimited, strict=False) if u]
+        refusals = []
+        for loop, endless in zip(loops, unlimited, strict=False):
+            refusals += self.refuse_loop(*loop) if endless else []
         for group, endless in zip(recursions, unlimited[len(loops) :], strict=True):
-            refusals += [self.refuse_recursion(group)] if endless else []
-        self.errors += sorted({each.loc: each for each in refusals}.values(), key=lambda d: d.loc)
+            refusals += self.refuse_recursion(group) if endless else []
+        own = {each.loc: each for each in refusals}.values()
+        calls = library.refusals(flow.edges, self.library_needs)
+        self.errors += sorted([*own, *calls], key=lambda d: d.loc)
 
-    def refuse_loop(self, instance: Instance, gap: Gap) -> Diagnostic:
+    def blame_caller(self, instance: Instance, loc: Loc, fact: str) -> bool:
+        """Leave a fact that the library lacks to the error at the user's call, if there is one."""
+        if not library.in_library(instance) or library.in_library(self.root[0].instance):
+            return False
+        self.library_needs.setdefault(instance, set()).add(library.Missing(loc, fact))
+        return True
+
+    def refuse_loop(self, instance: Instance, gap: Gap) -> list[Diagnostic]:
         if gap.key:
             self.unbounded.add((instance.code, instance.context, gap.key))
-            return self.bounds.refusal(gap.key[0], instance.bounds[gap.key].reason)
+            name = gap.key[0]
+            if self.blame_caller(instance, self.facts.loops[name].loc, self.bounds.wanted(name)):
+                return []
+            return [self.bounds.refusal(name, instance.bounds[gap.key].reason)]
         message = f"cannot bound a cycle of jumps in '{instance.code.name}'"
         note = Diagnostic("note", "put a marker in it, and limit that with a flowrestriction")
-        return Diagnostic("error", message, instance.code.loc(gap.nodes[0].address), notes=(note,))
+        loc = instance.code.loc(gap.nodes[0].address)
+        return [Diagnostic("error", message, loc, notes=(note,))]
 
-    def refuse_recursion(self, group: list[Instance]) -> Diagnostic:
+    def refuse_recursion(self, group: list[Instance]) -> list[Diagnostic]:
         members = set(group)
         calls = [
             (
@@ -156,7 +172,10 @@ class Solver:
             if any(ways[0].instance in members for ways in targets)
         ]
         loc, owner, instance = min(calls, key=lambda call: call[:2])
-        return recursion_refusal(owner or instance.code.name, loc)
+        function = owner or instance.code.name
+        if self.blame_caller(instance, loc, depth_fact(function)):
+            return []
+        return [recursion_refusal(function, loc)]
 
     def solve_flow(self, flow: Flow, improves: bool) -> None:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from minicc.errors import Loc
 from minicc.wcet import paths
 from minicc.wcet.bounds import Bound
 from minicc.wcet.code import Code, Edge, Key, Node
+from minicc.wcet.cycles import unrolled
 from minicc.wcet.infer.program import UNREACHED
 from minicc.wcet.instances import Entering, Instance
 from minicc.wcet.pipeline import EMPTY
@@ -41,7 +43,8 @@ class LoopCost(NamedTuple):
     iterations: int = 0  # on the worst path
     wcet: int | None = None  # of its dearest entry, if that was bounded by itself
     name: str = ""  # its key in `Image.loops`
-    total: int | None = None  # iterations for each entry of the nest, if it is triangular
+    total: int | None = None  # iterations for each entry of the nest, if its bounds allow more
+    unrolled: bool = False  # wholly, so that its cycles count in the code around it
 
 
 class BlockCost(NamedTuple):
@@ -82,6 +85,7 @@ class WorstPath:
         groups = solver.instances.groups
         self.shares = {instance: _Share() for group in groups for instance in group}
         self.outside_entries: dict[Instance, int] = {}  # of the recursion that it is part of
+        self.unrolled = {code: unrolled(code) for code in solver.graph.codes.values()}
         if solver.errors:
             return
         self.enter(solver.root[0], solver.root[1], 1)
@@ -227,6 +231,7 @@ class WorstPath:
                         iterations=old.iterations + row.iterations,
                         wcet=max(old.wcet or 0, row.wcet or 0) or None,
                         total=old.total and row.total and max(old.total, row.total),
+                        unrolled=old.unrolled and row.unrolled,
                     )
         reached = {name for name, _, origin in rows if origin != "unreached"}
         found = [r for r in rows.values() if r.origin != "unreached" or r.name not in reached]
@@ -244,9 +249,21 @@ class WorstPath:
 
     def row(self, name: str, bound: Bound) -> LoopCost:
         loop = self.solver.facts.loops[name]
-        total = bound.total[1] if bound.total else None
         place = loop.loc.file, loop.loc.line
-        return LoopCost(*place, bound.max, bound.origin, loop.function, name=name, total=total)
+        return LoopCost(*place, bound.max, bound.origin, loop.function, name=name)
+
+    def limiting_total(self, instance: Instance, key: Key) -> int | None:
+        """The total of a nest, unless the bounds of its loops, with their facts, allow no more."""
+        (name, path), total = key, instance.bounds[key].total
+        if total is None:
+            return None
+        solver = self.solver
+        _, owner = solver.bounds.count(name, solver.instances.context_at(instance, path))
+        around = solver.program.around(owner.function, name) if owner else [total[0]]
+        nest = [name, *around[: around.index(total[0]) + 1]]
+        bounds = [instance.bounds.get((each, path)) for each in nest]
+        known = [bound.max for bound in bounds if bound and bound.max is not None]
+        return total[1] if len(known) < len(nest) or total[1] < math.prod(known) else None
 
     def loops_of(self, instance: Instance) -> Iterator[LoopCost]:
         solver, code, share = self.solver, instance.code, self.shares[instance]
@@ -271,4 +288,6 @@ class WorstPath:
                 cycles=sum(share.cycles[node] + share.below[node] for node in nodes),
                 iterations=sum(share.counts[node] for node in code.marks["iter"][key]),
                 wcet=max(map(longest.loop_cost, loops), default=None) if longest else None,
+                total=self.limiting_total(instance, key),
+                unrolled=key in self.unrolled[code] and bound.origin != "unreached",
             )

@@ -109,3 +109,78 @@ def test_bad_usage(cc, option):
     cc.write(task=TASK)
     assert cc(f"wcet {option} task.c").status == 2
     assert Path("task.c").read_text() == TASK
+
+
+@pytest.mark.parametrize("loop", ["for (;;) v++;", "while (1) v++;", "do v++; while (1);"])
+def test_a_loop_without_an_exit_is_pointed_to_entry(cc, loop):
+    cc.write(a=f"volatile int v;\nint main(void) {{ {loop} }}")
+    err = cc("wcet a.c").err
+    assert "compile with --entry FUNCTION" in err and "loopbound" not in err
+
+
+PRINTS = """\
+#include <stdio.h>
+volatile int v;
+char text[16];
+int main(void) {
+    printf("%d", v);
+    printf("%x", v);
+    return snprintf(text, sizeof text, "%d", v);
+}
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+def test_a_library_routine_without_a_bound_is_blamed_on_its_call(cc, level):
+    cc.write(a=PRINTS)
+    status, _, err = cc(f"wcet {level} a.c")
+    assert status == 1
+    assert [line for line in err.splitlines() if "error" in line] == [
+        "a.c:5: error: cannot bound this call of the library routine 'printf'",
+        "a.c:7: error: cannot bound this call of the library routine 'snprintf'",
+    ]
+    assert "the same holds at a.c:6" in err and "--entry" in err
+    facts = [line for line in err.splitlines() if line.startswith("    loopbound")]
+    assert len(facts) == len(set(facts))
+    cc.write({"a.facts": "\n".join(facts).replace("max N", "max 20")})
+    cc.ok(f"wcet {level} --facts a.facts a.c")
+
+
+def test_a_loop_in_a_callback_is_not_blamed_on_the_library(cc):
+    cc.write(a="#include <stdlib.h>\nvolatile int v;\nvoid last(void) { while (v); }\n"
+             "int main(void) { atexit(last); exit(0); }")  # fmt: skip
+    assert "a.c:3:19: error: cannot bound this loop in 'last'" in cc("wcet a.c").err
+
+
+COPY = """\
+#include <assert.h>
+#include <string.h>
+volatile unsigned char count;
+char to[256], from[256];
+int main(void) { int n = count; LIMIT; memcpy(to, from, n); return to[0]; }
+"""
+
+
+@pytest.mark.parametrize(
+    "limit", ["assert(n <= 16)", "if (n > 16) n = 16", "if (n > 16) __builtin_unreachable()"]
+)
+def test_a_range_carries_on_to_callees(cc, wcet, limit):
+    cc.write(a=COPY.replace("LIMIT", limit))
+    copying = [each for each in wcet("-O3 a.c")["loops"] if each["file"].endswith("memory.c")]
+    assert max(each["bound"] for each in copying) == 16
+
+
+def test_a_library_loop_is_listed_by_a_short_name_that_facts_accept(cc, wcet):
+    cc.write({"wrong.facts": "loopbound memcpy loop 1 max 9"}, a=COPY.replace("LIMIT", ""))
+    assert "by FILE:LINE" in cc("wcet --facts wrong.facts a.c").err
+    place = next(row for row in cc.ok("wcet a.c").out.splitlines() if " 255 " in row).split()[0]
+    assert place.startswith("memory.c:")
+    assert "\nmemory.c:" in cc.ok("run --profile a.c").err
+    cc.write({"a.facts": f"loopbound {place} max 9"})
+    assert (9, "facts") in [row[2:] for row in loops(wcet("--facts a.facts a.c"))]
+
+
+def test_an_unrolled_loop_is_marked(cc, wcet):
+    cc.write(a="volatile int v;\nint main() { for (int i = 0; i < 3; i++) v++; }")
+    assert [wcet(f"{level} a.c")["loops"][0]["unrolled"] for level in ("-O0", "-O3")] == [0, 1]
+    assert "inferred  unrolled" in cc.ok("wcet -O3 a.c").out

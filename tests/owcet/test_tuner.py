@@ -206,3 +206,9 @@ def test_the_users_parameters_bind(cc):
             < 300
             < cc.image(f"a.c {options}").code_size
         )
+
+
+def test_an_endless_main_is_pointed_to_entry(cc):
+    cc.write(a="volatile int v;\nvoid step(void) { while (v); }\nint main() { for (;;) step(); }")
+    err = cc.ok("a.c -Owcet").err
+    assert "a.c:3" in err and "compile with --entry FUNCTION" in err

@@ -199,6 +199,17 @@ class Program:
             self.walks[roots] = list(reachable([(f, self.context(f)) for f in roots], calls))
         return self.walks[roots]
 
+    def around(self, function: str, loop: str) -> list[str]:
+        """The source loops that enclose one in a planned function, from the inside out."""
+        plan = self.plans[function]
+        assert plan is not None
+        outer = next(shape for shape in plan.shapes.values() if shape.name == loop).loop.parent
+        found = []
+        while outer:
+            found.append(plan.shapes[outer.header].name)
+            outer = outer.parent
+        return found
+
     def owner(self, context: Context | None, loop: str, function: str) -> Context | None:
         """The context that speaks for a loop of `function`, reached by way of `context`."""
         if context is UNREACHED or (context and loop in context.counts):

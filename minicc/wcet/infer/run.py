@@ -22,6 +22,8 @@ _MOST_STEPS = 5000  # rounds of one loop that are followed one by one
 _MOST_GUESSES = 260  # of them, those in which an exit may or may not be taken
 _PARTS = (128, 128, 24, 8, 4)  # into how many runs the rounds of a nest split, by its height
 
+NO_EXIT = "it has no exit"  # the one reason that no loop bound can cure
+
 Known = dict[Operand, Value]  # what the tests on the way have shown; never changed in place
 Edge = tuple[Block, Block]
 Totals = dict[str, int]  # iterations of each source loop
@@ -197,7 +199,7 @@ class Run:
         self.fewest[name] = min(least, self.fewest.get(name, least))
         least = max(old.least, least if self.certain else 0)
         if old.most is None or rounds is None:
-            reason = reason if shape.exits else "it has no exit"
+            reason = reason if shape.exits else NO_EXIT
             self.counts[name] = Count(None, least, old.reason or reason)
         else:
             self.counts[name] = Count(max(old.most, most), least)

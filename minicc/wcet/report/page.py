@@ -12,7 +12,7 @@ from minicc.markup import add, document, serialise
 from minicc.wcet.analyse import Analysis
 from minicc.wcet.report import graph
 from minicc.wcet.report.source import Listing
-from minicc.wcet.report.units import duration, share, verdict
+from minicc.wcet.report.units import UNROLLED, duration, share, verdict
 
 _ORIGINS = {
     "inferred": "proved by the analyser",
@@ -141,7 +141,7 @@ class _Report:
         graph.draw(section, self.analysis, self.anchors)
 
     def loops(self, section: Element) -> None:
-        loops = sorted(self.analysis.loops, key=lambda loop: -loop.cycles)
+        loops = sorted(self.analysis.loops, key=lambda loop: (-loop.cycles, -loop.iterations))
         if not loops:
             add(section, "p", "The entry reaches no loop.")
             return
@@ -152,10 +152,16 @@ class _Report:
             row = add(table, "tr")
             self.place(row, loop.file, loop.line)
             add(row, "td", loop.function)
-            self.bar(row, loop.cycles)
-            _numbers(row, loop.cycles, loop.iterations, loop.bound)
+            if loop.unrolled:
+                add(row, "td", "unrolled", class_="n", colspan="2")
+            else:
+                self.bar(row, loop.cycles)
+                _numbers(row, loop.cycles)
+            _numbers(row, loop.iterations, loop.bound)
             nest = f"; {loop.total:,} in all for each entry of its nest" if loop.total else ""
             add(row, "td", loop.origin + nest, class_=loop.origin)
+        if any(loop.unrolled for loop in loops):
+            add(add(section, "p"), "b", "unrolled").tail = f": {UNROLLED}"
         used = {loop.origin for loop in loops}
         for origin, meaning in _ORIGINS.items():
             if origin in used:

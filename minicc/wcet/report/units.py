@@ -1,10 +1,15 @@
-"""Cycles as time, and deadlines as cycles."""
+"""What the terminal and the page share: cycles as time, deadlines as cycles, and places."""
 
 from __future__ import annotations
 
 import re
 from fractions import Fraction
+from pathlib import Path
 from typing import NamedTuple
+
+from minicc.ir.facts import LoopFact
+
+UNROLLED = "its cycles are counted with the loop or function around it"
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -34,6 +39,12 @@ def duration(cycles: int, clock_hz: int) -> str:
 
 def share(part: int, whole: int) -> str:
     return f"{part / max(whole, 1):.1%}"
+
+
+def loop_place(loop: LoopFact) -> str:
+    """For a table. The library's folder says only where minicc is installed."""
+    file = Path(loop.loc.file).name if loop.origin == "runtime" else loop.loc.file
+    return f"{file}:{loop.loc.line}"
 
 
 def verdict(wcet: int, deadline: int) -> str:

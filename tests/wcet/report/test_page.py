@@ -110,3 +110,17 @@ def test_hundreds_of_functions_are_listed_and_the_dearest_drawn(cc, report):
     assert len(boxes) == len(set(boxes)) == graph.MOST_FUNCTIONS
     assert "f300" in page.values("id")
     assert "dearest of 301 functions" in page.text
+
+
+def test_a_total_is_shown_only_where_it_limits_the_nest(cc, report):
+    nest = "for (int i = 0; i < n; i++)\nfor (int j = 0; j < i; j++) v++;"
+    cc.write({"b.facts": "loopbound b.c:3 max 15"})
+    cc.write(b=f"volatile unsigned char v;\nint main() {{ int n = v;\n{nest} }}")
+    assert "in all for each entry" in report("b.c").text
+    assert "in all for each entry" not in report("--facts b.facts b.c").text
+
+
+def test_an_unrolled_loop_is_not_shown_as_free(cc, report):
+    cc.write(b="volatile int v;\nint main() { for (int i = 0; i < 3; i++) v++; }")
+    assert "mainunrolled33inferred" in report("-O3 b.c").text
+    assert "unrolled" not in report("-O0 b.c").text
