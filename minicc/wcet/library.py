@@ -52,10 +52,9 @@ def refusals(
 def _library_calls(instances: Iterable[Instance]) -> Iterator[tuple[Loc, Instance]]:
     for caller in instances:
         for call, targets in caller.calls.items() if not in_library(caller) else ():
-            for ways in targets:
-                if in_library(ways[0].instance):
-                    # The line table keeps only the column at which a line's code starts.
-                    yield caller.code.loc(call.address)._replace(column=0), ways[0].instance
+            for callee in filter(in_library, (way.instance for ways in targets for way in ways)):
+                # The line table keeps only the column at which a line's code starts.
+                yield caller.code.loc(call.address)._replace(column=0), callee
 
 
 def _other_calls(locs: list[Loc]) -> list[Diagnostic]:

@@ -138,6 +138,7 @@ class Solver:
             refusals += self.refuse_recursion(group) if endless else []
         own = {each.loc: each for each in refusals}.values()
         calls = library.refusals(flow.edges, self.library_needs)
+        assert calls or not self.library_needs, "a loop without a bound was blamed on no call"
         self.errors += sorted([*own, *calls], key=lambda d: d.loc)
 
     def blame_caller(self, instance: Instance, loc: Loc, fact: str) -> bool:
