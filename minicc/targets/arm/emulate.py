@@ -7,6 +7,7 @@ import functools
 import hashlib
 import struct
 import threading
+import weakref
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -73,6 +74,11 @@ def _hook() -> Any:
         return numba.cfunc(signature)(_count_block)
 
 
+def _stop(engine: Any, exception: int, seen: list[int]) -> None:
+    seen.append(exception)
+    engine.emu_stop()
+
+
 def run(image: bytes, watched: Collection[str] = (), most_steps: int = MOST_STEPS) -> Run:
     board = _Board(image)
     status = board.run(most_steps)
@@ -109,7 +115,9 @@ class _Board:
         self.cells = np.zeros(_CELLS, np.int64)
         self.clocks: list[Any] = []  # copies of the cells
         self.stdout = bytearray()
-        self.exception: int | None = None
+        self.exceptions: list[int] = []
+        # The binding's hooks are cycles. The proxy keeps them from holding the engine's megabytes.
+        unicorn.Uc.hook_add(weakref.proxy(engine), unicorn.UC_HOOK_INTR, _stop, self.exceptions)
         # The binding would wrap the hook in a Python function, so this goes to the library.
         handle, hook = ctypes.c_size_t(), _hook().address
         cells = self.cells.ctypes.data
@@ -121,32 +129,20 @@ class _Board:
     def run(self, most_steps: int) -> int:
         """Gives the exit status."""
         address, status = _CODE, None
-        with self.watchdog(most_steps), self.catching():
+        with self.watchdog(most_steps):
             while status is None:
                 try:
-                    self.exception = None
+                    self.exceptions.clear()
                     self.engine.emu_start(address | 1, 0)
                     if self.cells[_STEPS] > most_steps or len(self.stdout) > _MOST_OUTPUT:
                         raise Failed("it does not end")
                     address = self.engine.reg_read(arm.UC_ARM_REG_PC) + 2
-                    if self.exception != _BREAKPOINT or address >= _CODE + _BOARD_SIZE:
+                    if self.exceptions != [_BREAKPOINT] or address >= _CODE + _BOARD_SIZE:
                         raise Failed("it traps, or waits for an interrupt")
                     status = self.serve()
                 except unicorn.UcError as error:
                     raise Failed(f"it traps: {error}") from None
         return status
-
-    @contextmanager
-    def catching(self) -> Iterator[None]:
-        def stop(engine: Any, number: int, _: object) -> None:
-            self.exception = number
-            engine.emu_stop()
-
-        handle = self.engine.hook_add(unicorn.UC_HOOK_INTR, stop)
-        try:
-            yield
-        finally:
-            self.engine.hook_del(handle)  # its cycle would keep the engine's memory alive
 
     @contextmanager
     def watchdog(self, most_steps: int) -> Iterator[None]:

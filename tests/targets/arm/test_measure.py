@@ -1,10 +1,13 @@
+import gc
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
+import unicorn
 
 from heuristics.corpus import shipped_corpus
+from minicc.collector import collector_paused
 from minicc.errors import InputError
 from minicc.targets.arm import emulate
 from minicc.targets.arm.flags import CPU, FLIPS, command_line
@@ -47,6 +50,17 @@ def test_instructions_are_counted_as_qemu_counts_them(program, tmp_path):
     counted = emulate.run(elf)
     assert counted.exit == 0
     assert counted.instructions == instructions_in_qemu(elf, tmp_path) > 300
+
+
+@pytest.mark.parametrize("body", ["return 0;", "__builtin_trap();"])
+def test_a_run_frees_its_engine_without_the_collector(body):
+    def engines():
+        return sum(issubclass(type(each), unicorn.Uc) for each in gc.get_objects())
+
+    with collector_paused():
+        before = engines()
+        run(f"int main(void) {{ {body} }}")
+        assert engines() == before
 
 
 def cycles_of(body):
