@@ -28,6 +28,7 @@ def main():
     parser.add_argument("paths", nargs="*", metavar="PATH", default=[shipped_corpus()])
     parser.add_argument("--only", choices=("answer", "quick", "full"))
     parser.add_argument("--jobs", default="2")
+    parser.add_argument("--settings", help="of the full training")
     parser.add_argument("-o", dest="model", help="keep the model of the full training")
     args = parser.parse_args()
     if args.only in (None, "answer"):
@@ -35,7 +36,8 @@ def main():
     if args.only in (None, "quick"):
         time_training(args.decision, args.paths, "--jobs", args.jobs, "--quick")
     if args.only in (None, "full"):
-        time_training(args.decision, args.paths, "--jobs", args.jobs, model=args.model)
+        more = ("--settings", args.settings) if args.settings else ()
+        time_training(args.decision, args.paths, "--jobs", args.jobs, *more, model=args.model)
 
 
 if __name__ == "__main__":
