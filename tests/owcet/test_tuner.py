@@ -13,6 +13,9 @@ import pytest
 import minicc
 from benchmarks import csmith, safety
 from heuristics.corpus import shipped_corpus
+from minicc.advice.choose import shipped_model
+from minicc.advice.decisions import DECISIONS
+from minicc.advice.model import ModelAdvisor, read_model
 from minicc.build import Build
 from minicc.owcet.tuner import tune
 
@@ -45,6 +48,19 @@ def test_the_bound_falls_and_holds(cc, name):
     run = minicc.simulate(image, check_facts=True)
     assert (run.exit, run.trap) == (0, None)
     assert run.cycles <= minicc.analyse(image).wcet < 0.95 * usual
+
+
+def test_only_models_that_beat_their_rule_are_asked(monkeypatch):
+    asked, advise = set(), ModelAdvisor.advise
+
+    def spy(advisor, question):
+        asked.add(advisor.model.decision)
+        return advise(advisor, question)
+
+    monkeypatch.setattr(ModelAdvisor, "advise", spy)
+    saved(corpus(SMALL[0]))
+    scores = {name: read_model(shipped_model(name)).about["score"] for name in DECISIONS}
+    assert asked == {name for name, each in scores.items() if each["model"] < each["rule"]}
 
 
 def test_the_longer_arm_falls_through(cc):
