@@ -57,6 +57,13 @@ def references(
             yield address.name, False, variable.loc
 
 
+def stack_need(program: Program) -> int:
+    """The bytes for the deepest chain of calls, with one round of each recursion."""
+    uses = references(program.functions.values(), program.variables.values())
+    address_taken = (name for name, is_call, _ in uses if not is_call)
+    return layout.call_need(program.functions, address_taken).stack
+
+
 def link(program: Program, target: Target) -> Image:
     return _Linker(program, target).run()
 

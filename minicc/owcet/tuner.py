@@ -8,10 +8,10 @@ from typing import NamedTuple
 from minicc.advice.advisor import Advisors
 from minicc.build import Build
 from minicc.errors import Diagnostic, InputError
-from minicc.ir.core import Global
+from minicc.ir.core import Global, Module
 from minicc.link.image import Image
 from minicc.link.layout import arrange
-from minicc.link.linker import Program, link
+from minicc.link.linker import Program, link, stack_need
 from minicc.options import MAX_GROWTH
 from minicc.owcet import placement, scratchpad
 from minicc.owcet.drafts import RECIPES, Draft
@@ -102,6 +102,9 @@ class _Tuner:
             self.room = self.target.machine.memories["scratchpad"].size
         self.growth = MAX_GROWTH if options.max_growth is None else options.max_growth
         self.largest = _size(plain.program) + self.growth
+        # The analyser checks only the entry's stack, and its callers share a fixed size with it.
+        fixed = options.stack_size
+        self.deepest = None if fixed is None else max(fixed, stack_need(plain.program))
         self.all_fast = False  # whether the whole program runs from the scratchpad
         self.steps: list[Step] = []
 
@@ -138,6 +141,8 @@ class _Tuner:
         """Keep the program if it is the best so far. None if it is too large or has no bound."""
         if _size(program) > self.largest:
             return None
+        if self.deepest is not None and stack_need(program) > self.deepest:
+            return None
         try:
             version = Version(scratchpad.whole(program) if self.all_fast else program, self.target)
         except InputError:
@@ -145,6 +150,14 @@ class _Tuner:
         if version.wcet < self.best.wcet:
             self.best = version
         return version
+
+    def verify(self, step: str, program: Program) -> None:
+        """These edits follow the last pass, so the pipeline has not checked them."""
+        pipeline, module = self.draft.start.pipeline, Module()
+        module.globals, module.loops = program.variables, program.loops
+        for name, function in program.functions.items():
+            if function is not self.best.program.functions.get(name):
+                pipeline.verify(step, function.fn, module)
 
     def offer_functions(self, base: Version, variants: Iterable[Functions]) -> None:
         """Try each set of functions in place of the base's, and then the best of each function."""
@@ -174,7 +187,8 @@ class _Tuner:
         """If the first try overflows the cache or the cap, a more modest one follows."""
         base = self.best
         crowded = self.room and not self.all_fast
-        price = scratchpad.price(base, self.room) if crowded else 0
+        with blame("scratchpad"):
+            price = scratchpad.price(base, self.room) if crowded else 0
         for growth in (self.growth, self.growth // 4):
             draft = self.first.guided(base, growth, price)
             version = self.offer(draft.program)
@@ -188,7 +202,8 @@ class _Tuner:
         self.note("inlining and unrolling by the worst path")
 
     def with_scratchpad(self, version: Version) -> int:
-        return scratchpad.allocate(version, self.room, 1).wcet
+        with blame("scratchpad"):
+            return scratchpad.allocate(version, self.room, 1).wcet
 
     def hot(self) -> list[str]:
         functions = self.best.analysis.functions
@@ -206,6 +221,7 @@ class _Tuner:
         for name in self.hot() if kin in self.draft.start.pipeline.steps else ():
             with blame(edit.__name__, name):
                 variant[name] = edit(base.program.functions[name], base)
+        self.verify(edit.__name__, base.replacing(variant))
         self.offer_functions(base, [variant])
 
     def lay_out_blocks(self) -> None:
@@ -216,6 +232,7 @@ class _Tuner:
         with blame("literals"):
             program = with_literals(self.best, self.hot())
         if program is not self.best.program:
+            self.verify("literals", program)
             self.offer(program)
         self.note("loading constants")
 

@@ -176,10 +176,10 @@ class Pipeline:
             self.hooks.ran(step, time.perf_counter() - start, changed)
         return changed
 
-    def verify(self, step: str, fn: Function) -> None:
+    def verify(self, step: str, fn: Function, module: Module | None = None) -> None:
         if self.hooks.verify:
             with blame(step, fn.name):
-                _verify(fn, self.ctx.module)
+                _verify(fn, module or self.ctx.module)
 
     def verify_pass(self, step: str, fn: Function) -> None:
         """Left unchecked, a plug-in's bad output would crash a later pass, which is blameless."""

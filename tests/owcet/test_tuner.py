@@ -98,6 +98,40 @@ def test_growth_is_capped(cc):
     assert sizes[1] <= 400 < sizes[2] <= 8192
 
 
+def test_frames_grow_only_within_a_given_stack(cc):
+    factors = 77771, 88883, 99991, 123457, 234571, 345679, 456791, 567899
+    terms = "+".join(f"(b[i + {n}] {'*' if n < 2 else '^'} x{n}) * {factors[n]}" for n in range(8))
+    values = ", ".join(f"x{n} = a[r + {n}]" for n in range(8))
+    cc.write(
+        a=f"""int a[64], b[64], c[64];
+        __attribute__((noinline)) void step(void) {{
+            for (int r = 0; r < 20; r++) {{
+                int {values};
+                for (int i = 0; i < 24; i++) c[i] += {terms};
+            }}
+        }}
+        int main(void) {{ volatile int pad[64]; pad[0] = 0; step(); return pad[0]; }}"""
+    )
+    usual = cc.image("a.c -O3").stack_size
+    roomy = cc.image("a.c -Owcet --entry step").stack_size
+    assert roomy > usual
+    run = minicc.simulate(cc.image(f"a.c -Owcet --entry step --stack-size {roomy - 8}"))
+    assert (run.exit, run.trap) == (0, None)
+
+
+def test_verify_checks_the_edits_after_allocation(cc, monkeypatch):
+    def speculate(function, version):
+        fn = function.fn.copy()
+        fn.entry.succs.append(fn.entry)
+        return function._replace(fn=fn)
+
+    monkeypatch.setattr("minicc.owcet.tuner.speculate", speculate)
+    cc.write(a=SUMS)
+    cc.ok("a.c -Owcet")
+    status, _, err = cc("a.c -Owcet --verify")
+    assert status and "speculate" in err
+
+
 def test_explain_accounts_for_the_bound(cc):
     cc.write(a=SUMS)
     _, out, err = cc.ok("wcet a.c -Owcet --explain --json")
