@@ -57,11 +57,14 @@ def references(
             yield address.name, False, variable.loc
 
 
+def _address_taken(uses: Iterable[tuple[str, bool, Loc]]) -> dict[str, None]:
+    return dict.fromkeys(name for name, is_call, _ in uses if not is_call)
+
+
 def stack_need(program: Program) -> int:
     """The bytes for the deepest chain of calls, with one round of each recursion."""
     uses = references(program.functions.values(), program.variables.values())
-    address_taken = (name for name, is_call, _ in uses if not is_call)
-    return layout.call_need(program.functions, address_taken).stack
+    return layout.call_need(program.functions, _address_taken(uses)).stack
 
 
 def link(program: Program, target: Target) -> Image:
@@ -76,7 +79,7 @@ class _Linker:
         uses = list(references(self.functions.values(), self.variables.values()))
         self.check_defined(uses)
         self.fast_size = round_up(sum(len(f.fast) for f in self.functions.values()), 8)
-        self.address_taken = dict.fromkeys(name for name, is_call, _ in uses if not is_call)
+        self.address_taken = _address_taken(uses)
         self.uses_heap = "__heap_start" in self.address_taken
         self.addresses: dict[str, int] = {}
         # By function, what to add to an offset for its address: in flash, and in the scratchpad.
